@@ -1,0 +1,132 @@
+//! The commands and their options.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::store::Shard;
+
+/// Measures the samples that robust average-reward reinforcement learning needs.
+#[derive(Debug, Parser)]
+#[command(
+    name = "slopewise",
+    version,
+    after_help = "Start with: slopewise init && slopewise run sweep.toml"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Write a commented starter sweep
+    Init {
+        /// Where to write it
+        #[arg(default_value = "sweep.toml")]
+        file: PathBuf,
+    },
+    /// Run a sweep, or finish one, and fit its slopes
+    Run(Run),
+    /// Refit stored results, or fit a table of replica, samples and error made elsewhere
+    Fit(Fit),
+    /// Solve a model exactly, or evaluate a policy
+    Solve(Solve),
+    /// Check a model against the paper's assumptions, and see how hard it is to learn
+    Check(Subject),
+    /// Run one replica and print the policy that it learns
+    Learn(Learn),
+}
+
+#[derive(Debug, Args)]
+pub struct Target {
+    /// The sweep file
+    pub sweep: PathBuf,
+    /// The results folder [default: data/runs/<sweep name>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub target: Target,
+    /// Threads to use; the results do not depend on it [default: one per core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub threads: Option<u16>,
+    /// Run only part I of N, counted from 0
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// List the cells with their estimated time, samples and disk, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Fit {
+    /// A results folder, or a CSV, Parquet or Arrow file
+    #[arg(value_name = "DIR|FILE")]
+    pub results: PathBuf,
+    /// Fit this quantile of the replicas' errors, such as 0.9; stored fits stay as they are
+    #[arg(long, value_name = "Q")]
+    pub quantile: Option<f64>,
+    /// Tabulate N(ε) at these ε; stored fits stay as they are
+    #[arg(long, value_name = "E,E,…", value_delimiter = ',')]
+    pub epsilons: Vec<f64>,
+    /// Print JSON alone
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// A model and an uncertainty set.
+#[derive(Debug, Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Subject {
+    /// A file (CSV, Parquet, Arrow, TOML, npz), control-loop, ride-hailing, or a family member:
+    /// garnet:states=30,actions=4,branching=5,seed=1, sticky-ring:states=6,stay=0.9,
+    /// gap-ladder:states=16
+    pub model: String,
+    /// The uncertainty set: contamination, tv or wasserstein
+    #[arg(long, value_name = "KIND")]
+    pub set: String,
+    /// Its radius; 0 is the ordinary MDP
+    #[arg(long, value_name = "D")]
+    pub radius: f64,
+    /// The order of the Wasserstein distance [default: 1]
+    #[arg(long, value_name = "L")]
+    pub order: Option<f64>,
+    /// Distances between states for Wasserstein [default: the model's own, or else |i − j|]
+    #[arg(long, value_name = "FILE")]
+    pub distances: Option<String>,
+    /// Print JSON alone
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Solve {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// Evaluate this policy instead of finding the best
+    #[arg(long, value_name = "uniform|FILE")]
+    pub policy: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Learn {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// q-learning, critic or actor-critic
+    #[arg(long, value_name = "KIND", default_value = "q-learning")]
+    pub algorithm: String,
+    /// Sweeps of Q-learning, or of each critic call
+    #[arg(long, value_name = "T", default_value_t = 16384)]
+    pub iterations: u64,
+    /// The seed
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+    /// Any other key of a sweep's [[algorithms]], as TOML: --with 'step = { scale = 2 }'
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub with: Vec<String>,
+}

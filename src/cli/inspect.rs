@@ -1,0 +1,204 @@
+//! `solve`, `check` and `learn`: the commands about one model and one set.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::args::{Learn, Solve, Subject};
+use super::{Console, print, print_json, table};
+use crate::exact::{Audit, Problem};
+use crate::input::{Data, Place, Settings};
+use crate::model::{Model, Policy};
+use crate::sets::UncertaintySet;
+use crate::sweep::Learned;
+use crate::text::{Grid, counted, significant};
+use crate::{Result, Watcher};
+
+const OPTIONS: &str = "arguments";
+/// The most rows that a table shows. JSON has them all.
+const MOST_ROWS: usize = 200;
+/// Up to this many rows, `solve` also checks that V is unique, which takes two more solves.
+const MOST_ROWS_CHECKED: usize = 20_000;
+
+impl Subject {
+    pub fn load(&self, console: &Console) -> Result<(Model, UncertaintySet)> {
+        let model = Model::load(&self.model)?;
+        let settings = Settings::new(OPTIONS)
+            .with("kind", Data::Text(self.set.clone()))
+            .with("radius", Data::Number(self.radius))
+            .with("order", self.order.map(Data::Number))
+            .with("distances", self.distances.clone().map(Data::Text));
+        let set = UncertaintySet::from_settings(&settings, &model, &|path| path.into())?;
+        model.notes.iter().for_each(|note| console.note(&format!("{}: {note}", model.name)));
+        Ok((model, set))
+    }
+}
+
+pub fn solve(arguments: &Solve, console: &Console) -> Result<()> {
+    let (model, set) = arguments.subject.load(console)?;
+    let (layout, problem) = (model.layout(), Problem { model: &model, ball: &*set.ball });
+    let given = match arguments.policy.as_deref() {
+        None => None,
+        Some("uniform") => Some(Policy::uniform(layout)),
+        Some(file) => Some(Policy::read(Path::new(file), &model)?),
+    };
+    let solution = problem.solve(given.as_ref())?;
+    if layout.rows() <= MOST_ROWS_CHECKED
+        && problem.is_unique(given.as_ref(), &solution) == Ok(false)
+    {
+        console
+            .note("V is not unique up to a constant; this is one solution, and the gain is exact");
+    }
+    if arguments.subject.json {
+        #[derive(serde::Serialize)]
+        struct Output<'a> {
+            gain: f64,
+            v: &'a [f64],
+            q: Vec<&'a [f64]>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            policy: Option<Vec<usize>>,
+            residual: f64,
+        }
+        let (gain, v, residual) = (solution.gain, &solution.v, solution.residual);
+        let q = layout.by_state().map(|rows| &solution.q[rows]).collect();
+        let policy = given.is_none().then(|| solution.policy.actions(layout));
+        return print_json(&Output { gain, v, q, policy, residual });
+    }
+    print(table::pairs([
+        ("gain", significant(solution.gain, 12)),
+        ("residual", significant(solution.residual, 2)),
+    ]))?;
+    let decimal =
+        |value: f64| significant(if value.abs() <= solution.residual { 0.0 } else { value }, 8);
+    let row = |row: usize| {
+        let (state, action) = layout.locate(row);
+        let once = |text: String| if action == 0 { text } else { String::new() };
+        let share = significant(solution.policy.0[row], 6);
+        vec![
+            once(model.state_name(state)),
+            once(decimal(solution.v[state])),
+            model.action_name(row),
+            decimal(solution.q[row]),
+            share,
+        ]
+    };
+    print_rows(&["state", "v", "action", "q", "policy"], (0..layout.rows()).map(row))
+}
+
+pub fn check(arguments: &Subject, console: &Console) -> Result<()> {
+    let (model, set) = arguments.load(console)?;
+    let audit = Audit::of(&model, &set)?;
+    if arguments.json {
+        return print_json(&audit);
+    }
+    let layout = model.layout();
+    let answer = |known: Option<bool>| {
+        known.map_or("unknown", |yes| if yes { "yes" } else { "no" }).to_owned()
+    };
+    let figure = |name: &str, value: Option<f64>, absent: &str| {
+        let kind = if name == "spectral_gap" {
+            " (an estimate from below)"
+        } else {
+            " (only a lower bound)"
+        };
+        let caveat = if audit.bounds.contains(&name) { kind } else { "" };
+        value.map_or(absent.to_owned(), |value| format!("{}{caveat}", significant(value, 4)))
+    };
+    let no_limit = match (set.ball.limit_scale(), audit.ergodic) {
+        (None, _) => "none, below 1",
+        (_, Some(false)) => "none: the assumptions fail",
+        _ => "unknown",
+    };
+    let overlap = audit
+        .overlap
+        .map(|own| format!("{} in {}", significant(own.mass, 4), counted(own.steps, "step")));
+    let name_kink = |kink: &crate::exact::Kink| {
+        format!(
+            "{}/{}",
+            model.state_name(kink.state),
+            model.action_name(layout.rows_of(kink.state).start + kink.action)
+        )
+    };
+    let mut kinks: Vec<_> = audit.kinks.iter().take(8).map(name_kink).collect();
+    kinks.extend(
+        (audit.kinks.len() > kinks.len()).then(|| format!("… ({} rows)", audit.kinks.len())),
+    );
+    let is_solved = audit.spectral_gap.is_some();
+    let none = if is_solved { "none" } else { "unknown" };
+    print(table::pairs([
+        (
+            "model",
+            format!("{}, {}", counted(layout.states(), "state"), counted(layout.rows(), "row")),
+        ),
+        ("ergodic under every policy", answer(audit.ergodic)),
+        ("overlap (Assumption A.1)", overlap.unwrap_or("none found".to_owned())),
+        ("radius limit, Q-learning", figure("radius_limit", audit.radius_limit, no_limit)),
+        (
+            "radius limit, critic and actor",
+            figure("critic_radius_limit", audit.critic_radius_limit, no_limit),
+        ),
+        ("within the theorems", answer(audit.within_theorem)),
+        ("V* unique", answer(audit.unique_values)),
+        ("spectral gap", figure("spectral_gap", audit.spectral_gap, none)),
+        (
+            "mixing time",
+            figure("mixing_time", audit.mixing_time, if is_solved { "never mixes" } else { none }),
+        ),
+        ("least action gap", figure("min_action_gap", audit.min_action_gap, none)),
+        ("rows on a kink", if kinks.is_empty() { none.to_owned() } else { kinks.join(", ") }),
+    ]))?;
+    audit
+        .notes
+        .iter()
+        .try_for_each(|note| print(format_args!("\nNote: {}.", table::printable(note))))
+}
+
+pub fn learn(arguments: &Learn, console: &Console) -> Result<()> {
+    let (model, set) = arguments.subject.load(console)?;
+    let settings = Settings::parse(&arguments.with.join("\n"), "--with")?
+        .placed_at(&Place::named(OPTIONS))
+        .with("kind", Data::Text(arguments.algorithm.clone()))
+        .with("iterations", Data::Integer(arguments.iterations.into()));
+    let model = Arc::new(model);
+    let learned = Learned::new(model.clone(), set, &settings, arguments.seed, console)?;
+    if learned.parameters.get("step_tuned") == Some(&json!(true)) {
+        console.note(&format!(
+            "the step scale, {}, was tuned from the true model",
+            learned.parameters["step_scale"]
+        ));
+    }
+    if arguments.subject.json {
+        return print_json(&learned);
+    }
+    let gains = [
+        ("robust gain", Some(learned.gain)),
+        ("estimated gain", learned.estimated_gain),
+        ("optimal gain", Some(learned.optimal_gain)),
+    ];
+    let gains = gains.into_iter().filter_map(|(name, gain)| Some((name, significant(gain?, 10))));
+    print(table::pairs(gains.chain([("samples", learned.samples.to_string())])))?;
+    let shares = learned.policy.concat();
+    let taken: Vec<_> = (0..shares.len()).filter(|&row| shares[row] > 0.0).collect();
+    let row = |row: usize| {
+        vec![
+            model.state_name(model.layout().locate(row).0),
+            model.action_name(row),
+            significant(shares[row], 6),
+        ]
+    };
+    print_rows(&["state", "action", "probability"], taken.into_iter().map(row))
+}
+
+pub fn print_rows(
+    headings: &[&str],
+    rows: impl ExactSizeIterator<Item = Vec<String>>,
+) -> Result<()> {
+    let hidden = rows.len().saturating_sub(MOST_ROWS);
+    print(format_args!("\n{}", table::render(&Grid::new(headings, rows.take(MOST_ROWS)))))?;
+    if hidden > 0 {
+        print(format_args!("… and {hidden} more rows; --json prints them all"))
+    } else {
+        Ok(())
+    }
+}

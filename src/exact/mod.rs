@@ -1,0 +1,148 @@
+//! Ground truth: the exact robust solution, and what the paper's theory says about a model.
+//!
+//! Nothing here depends on threads or on the instruction set, because stored errors are measured
+//! from these values.
+
+mod audit;
+mod chain;
+mod graph;
+mod linear;
+mod mixing;
+mod overlap;
+mod solver;
+
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+pub use audit::{Audit, Kink};
+pub use mixing::Figure;
+pub use overlap::{Assumptions, Overlap, RadiusLimit};
+pub use solver::Solver;
+
+use crate::Result;
+use crate::model::{Model, Policy, SparseRows, span};
+use crate::sets::{Adversary, Ball};
+
+/// A solution of the robust Bellman equation V = H V − g, with its certificate.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Solution {
+    /// The worst-case reward per step, g.
+    pub gain: f64,
+    /// The relative value of each state, with `v[0] = 0`.
+    pub v: Vec<f64>,
+    /// r − g + σ(V), for each row.
+    pub q: Vec<f64>,
+    /// The policy that was given, or an optimal one.
+    pub policy: Policy,
+    /// The span of H V − V. The true gain lies within half of it from `gain`, up to rounding.
+    pub residual: f64,
+}
+
+/// A model and the ball around its rows.
+///
+/// ```
+/// use slopewise::{exact::Problem, model::Model, sets::TotalVariation};
+///
+/// let model = Model::load("control-loop")?;
+/// let solution = Problem { model: &model, ball: &TotalVariation { radius: 0.1 } }.solve(None)?;
+/// assert!((solution.gain - 49.0 / 65.0).abs() < 1e-12);
+/// # Ok::<(), slopewise::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Problem<'a> {
+    /// The centre of each ball.
+    pub model: &'a Model,
+    /// What nature may do.
+    pub ball: &'a dyn Ball,
+}
+
+impl<'a> Problem<'a> {
+    /// Evaluates `policy`, or with `None` finds the optimum.
+    pub fn solve(self, policy: Option<&Policy>) -> Result<Solution> {
+        Solver::new(self).solve(policy, &vec![0.0; self.model.layout().states()])
+    }
+
+    /// Whether `solution`, found for `policy`, has the only V that solves its equation, up to a
+    /// constant. If not, distance from it is no measure of error.
+    pub fn is_unique(self, policy: Option<&Policy>, solution: &Solution) -> Result<bool> {
+        if self.ball.contraction() > 0.0 {
+            return Ok(true);
+        }
+        // If there are other solutions, a start far to one side or the other ends at one of them.
+        let size = self.size(solution);
+        let mut solver = Solver::new(self);
+        for push in [size, -size] {
+            let other = solver.solve(policy, &nudged(&solution.v, push))?;
+            if other.v.iter().zip(&solution.v).any(|(a, b)| (a - b).abs() > 1e-6 * size) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The worst-case distribution of every row at the values `v`.
+    pub fn worst_rows(self, v: &[f64]) -> SparseRows {
+        let (mut nature, mut rows) = (Adversary::new(self.ball, v), SparseRows::default());
+        for row in self.model.transitions().iter() {
+            nature.worst_row(row, |next, probability| rows.push(next, probability));
+            rows.end_row();
+        }
+        rows
+    }
+
+    /// Whether the Bellman operator has a corner at the optimum: two best actions in a state, or
+    /// two worst cases for a row.
+    pub fn has_tie(self, optimum: &Solution) -> bool {
+        let nudge = 1e-8 * self.size(optimum);
+        if self.action_gaps(optimum).iter().flatten().any(|&gap| gap <= nudge) {
+            return true;
+        }
+        // Two different worst cases give a random direction two different means.
+        let direction = nudged(&vec![0.0; optimum.v.len()], 1.0);
+        let [up, down] = [nudge, -nudge].map(|push| self.worst_rows(&nudged(&optimum.v, push)));
+        let mut both = up.iter().zip(down.iter());
+        both.any(|(a, b)| {
+            (a.mean_above(&direction, 0.0) - b.mean_above(&direction, 0.0)).abs() > 1e-9
+        })
+    }
+
+    /// Per state, how far the second best action's Q lies below the best, if it has two.
+    pub fn action_gaps(self, solution: &Solution) -> Vec<Option<f64>> {
+        let gap = |rows: std::ops::Range<usize>| {
+            let top_two =
+                |(best, second): (f64, f64), &q: &f64| (best.max(q), second.max(best.min(q)));
+            let lowest = (f64::NEG_INFINITY, f64::NEG_INFINITY);
+            let (best, second) = solution.q[rows].iter().fold(lowest, top_two);
+            let gap = if best - second <= solution.residual { 0.0 } else { best - second };
+            gap.is_finite().then_some(gap)
+        };
+        self.model.layout().by_state().map(gap).collect()
+    }
+
+    /// The spectral gap of the worst-case chain under `solution`'s policy: 1 − max Re λ over its
+    /// eigenvalues other than one that is 1. Exact up to `dense_states` states.
+    pub fn spectral_gap(self, solution: &Solution, dense_states: usize) -> Figure {
+        let gap = mixing::spectral_gap(&self.chain(solution), dense_states);
+        Figure { value: gap.value.max(self.ball.contraction()), ..gap }
+    }
+
+    fn chain(self, solution: &Solution) -> chain::Chain {
+        let mut chain = chain::Chain::default();
+        chain.follow(self.model, &solution.policy, &mut Adversary::new(self.ball, &solution.v));
+        chain
+    }
+
+    /// A positive scale for differences between values.
+    fn size(self, solution: &Solution) -> f64 {
+        let (layout, rewards) = (self.model.layout(), self.model.rewards());
+        let taken = (0..layout.rows()).filter(|&row| solution.policy.0[row] > 0.0);
+        let size = span(&solution.v) + span(taken.map(|row| &rewards[row]));
+        if size > 0.0 { size } else { 1.0 }
+    }
+}
+
+/// `v` moved by up to `push` in one fixed, generic direction.
+fn nudged(v: &[f64], push: f64) -> Vec<f64> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    v.iter().map(|value| value + push * rng.random::<f64>()).collect()
+}

@@ -1,0 +1,138 @@
+//! Fits stored results, or curves from any other program.
+
+mod external;
+mod scaling;
+mod stored;
+mod summary;
+mod tables;
+
+use std::collections::BTreeMap;
+
+pub use scaling::Scaling;
+pub use summary::Summary;
+
+use crate::Result;
+use crate::input::{Data, Place, Value};
+use crate::learn::Metric;
+use crate::stats::{Analysis, Criterion, Curves, Diagnosis, analyse, diagnose};
+use crate::store::{CellRecord, Manifest};
+
+/// One metric of one cell, analysed.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// The cell's id, or what an outside table calls its curves.
+    pub cell: String,
+    /// The cell, if it was run here.
+    pub record: Option<CellRecord>,
+    /// The settings that tell it from cells with the same model, set, radius and algorithm.
+    pub variant: String,
+    /// The metric's name.
+    pub metric: String,
+    /// How the replicas' errors were combined.
+    pub criterion: Criterion,
+    /// What was measured.
+    pub analysis: Analysis,
+    /// Why the verdict is not `consistent`.
+    pub diagnosis: Option<Diagnosis>,
+}
+
+/// Every fit of a sweep or a table.
+#[derive(Clone, Debug, Default)]
+pub struct Fits {
+    /// The sweep, if the results were made here.
+    pub manifest: Option<Manifest>,
+    /// The ε that were asked for, if any were.
+    pub epsilons: Vec<f64>,
+    /// One per cell and metric, in the sweep's order.
+    pub fits: Vec<Fit>,
+    /// How the constant grows along each numeric axis.
+    pub scalings: Vec<Scaling>,
+    /// A line for each cell that lacks replicas. Its fits use those that it has.
+    pub missing: Vec<String>,
+}
+
+/// What may be chosen about an analysis.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    epsilons: Vec<f64>,
+    quantile: Option<f64>,
+}
+
+impl Options {
+    /// Tabulates N(ε) at `epsilons`, or if there are none at values that span the errors. With a
+    /// `quantile`, that replaces the mean or root mean square of the replicas' errors.
+    pub fn new(epsilons: &[f64], quantile: Option<f64>) -> Result<Self> {
+        let value = |key: &str, number| Value {
+            key: key.into(),
+            place: Place::named("arguments"),
+            data: Data::Number(number),
+        };
+        Ok(Self {
+            epsilons: epsilons
+                .iter()
+                .map(|&own| value("epsilons", own).positive())
+                .collect::<Result<_>>()?,
+            quantile: quantile.map(|own| value("quantile", own).share()).transpose()?,
+        })
+    }
+}
+
+impl Fit {
+    fn new(
+        cell: String,
+        record: Option<&CellRecord>,
+        metric: &str,
+        curves: &Curves,
+        options: &Options,
+    ) -> Self {
+        let scores_policy = metric == Metric::PolicyGap.name();
+        let usual = if scores_policy { Criterion::Mean } else { Criterion::RootMeanSquare };
+        let criterion = options.quantile.map_or(usual, Criterion::Quantile);
+        let analysis = analyse(curves, criterion, &options.epsilons);
+        let clues = record.map(|record| record.theory.clues).unwrap_or_default();
+        let diagnosis = diagnose(&analysis, &clues, scores_policy);
+        let (record, metric) = (record.cloned(), metric.to_owned());
+        Self { cell, record, variant: String::new(), metric, criterion, analysis, diagnosis }
+    }
+
+    /// The constant that theory predicts, which is for the root mean square of `q_error`.
+    pub fn predicted_constant(&self) -> Option<f64> {
+        let applies =
+            self.metric == Metric::QError.name() && self.criterion == Criterion::RootMeanSquare;
+        self.record.as_ref()?.theory.predicted_constant.filter(|_| applies)
+    }
+
+    /// The cell in words: "ride-hailing, tv 0.1, q-learning".
+    pub fn title(&self) -> String {
+        let Some(CellRecord { model, set, radius, algorithm, .. }) = &self.record else {
+            return self.cell.clone();
+        };
+        let variant =
+            if self.variant.is_empty() { String::new() } else { format!(" ({})", self.variant) };
+        format!("{model}, {set} {radius}, {algorithm}{variant}")
+    }
+}
+
+/// Per cell, the settings in which it differs from cells that would otherwise be named alike.
+pub(crate) fn variants(cells: &[CellRecord]) -> Vec<String> {
+    let name = |cell: &CellRecord| {
+        (cell.model.clone(), cell.set.clone(), cell.radius.to_bits(), cell.algorithm.clone())
+    };
+    let mut namesakes = BTreeMap::<_, Vec<_>>::new();
+    cells.iter().for_each(|cell| namesakes.entry(name(cell)).or_default().push(cell));
+    let variant = |cell: &CellRecord| {
+        let others = &namesakes[&name(cell)];
+        let varies = |(key, value): &(&String, _)| {
+            others.iter().any(|other| other.settings.get(*key) != Some(*value))
+        };
+        let pairs: Vec<_> =
+            cell.settings.iter().filter(varies).map(|(key, value)| setting(key, value)).collect();
+        if pairs.is_empty() && others.len() > 1 { "defaults".to_owned() } else { pairs.join(", ") }
+    };
+    cells.iter().map(variant).collect()
+}
+
+/// `key=value`, with no quotes around text.
+fn setting(key: &str, value: &serde_json::Value) -> String {
+    format!("{key}={}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+}

@@ -1,0 +1,107 @@
+//! Curves from a results folder.
+
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use super::{Fit, Fits, Options, scaling, variants};
+use crate::Result;
+use crate::stats::Curves;
+use crate::store::{CellRecord, Folder, Measurements, Part, missing};
+
+impl Fits {
+    /// Fits a folder as its sweep asks.
+    pub fn of_folder(folder: &Folder) -> Result<Self> {
+        Self::of_folder_with(folder, &Options::default())
+    }
+
+    /// Fits a folder, with `options` in place of its sweep's where they are given. Each thread
+    /// holds one cell's rows at a time.
+    pub fn of_folder_with(folder: &Folder, options: &Options) -> Result<Self> {
+        let (manifest, parts) = (folder.manifest()?, folder.parts()?);
+        let epsilons =
+            if options.epsilons.is_empty() { &manifest.epsilons } else { &options.epsilons };
+        let options = Options {
+            epsilons: epsilons.clone(),
+            quantile: options.quantile.or(manifest.quantile),
+        };
+        let parts_of = |cell: &CellRecord| parts.get(&cell.key).map_or(&[][..], Vec::as_slice);
+        let fit_cell = |(cell, variant): (&CellRecord, String)| {
+            let all = gather(folder, cell, parts_of(cell), manifest.replicas)?;
+            let fit = |(at, metric): (usize, &crate::learn::Metric)| Fit {
+                variant: variant.clone(),
+                ..Fit::new(
+                    cell.id.clone(),
+                    Some(cell),
+                    metric.name(),
+                    &curves(cell, &all, at),
+                    &options,
+                )
+            };
+            Ok(cell
+                .metrics
+                .iter()
+                .enumerate()
+                .filter(|_| !all.errors.is_empty())
+                .map(fit)
+                .collect::<Vec<_>>())
+        };
+        let by_cell = manifest.cells.par_iter().zip(variants(&manifest.cells)).map(fit_cell);
+        let fits = by_cell.collect::<Result<Vec<_>>>()?.concat();
+        let lack = |cell| describe_gaps(cell, parts_of(cell), manifest.replicas);
+        let missing = manifest.cells.iter().filter_map(lack).collect();
+        Ok(Self {
+            scalings: scaling::along_axes(&fits),
+            fits,
+            missing,
+            epsilons: options.epsilons,
+            manifest: Some(manifest),
+        })
+    }
+}
+
+/// Each stored replica of a cell once, in order, even if copying shards together doubled some.
+fn gather(
+    folder: &Folder,
+    cell: &CellRecord,
+    parts: &[Part],
+    replicas: u64,
+) -> Result<Measurements> {
+    let (per_replica, mut all) = (cell.budgets.len() * cell.metrics.len(), Measurements::default());
+    for part in parts {
+        let (first, end) =
+            (part.replicas.start.max(all.replicas.end), part.replicas.end.min(replicas));
+        if first < end {
+            let own = folder.load(cell, part)?;
+            let row = |replica: u64| (replica - part.replicas.start) as usize * per_replica;
+            all.samples.extend(&own.samples[row(first)..row(end)]);
+            all.errors.extend(&own.errors[row(first)..row(end)]);
+            all.replicas.end = end;
+        }
+    }
+    Ok(all)
+}
+
+fn curves(cell: &CellRecord, all: &Measurements, metric: usize) -> Curves {
+    let (checkpoints, metrics) = (cell.budgets.len(), cell.metrics.len());
+    let shape = (all.errors.len() / checkpoints / metrics, checkpoints);
+    let row = |(replica, checkpoint): (usize, usize)| {
+        (replica * checkpoints + checkpoint) * metrics + metric
+    };
+    Curves {
+        budgets: cell.budgets.iter().map(|&budget| budget as f64).collect(),
+        efforts: Some(cell.efforts.clone()),
+        samples: Array2::from_shape_fn(shape, |at| all.samples[row(at)] as f64),
+        errors: Array2::from_shape_fn(shape, |at| all.errors[row(at)]),
+    }
+}
+
+fn describe_gaps(cell: &CellRecord, parts: &[Part], replicas: u64) -> Option<String> {
+    let gaps = missing(0..replicas, parts);
+    let count: u64 = gaps.iter().map(|gap| gap.end - gap.start).sum();
+    let mut runs: Vec<_> =
+        gaps.iter().take(6).map(|gap| format!("{}-{}", gap.start, gap.end - 1)).collect();
+    runs.extend((gaps.len() > runs.len()).then(|| "…".to_owned()));
+    (count > 0).then(|| {
+        format!("{}: {count} of {replicas} replicas are missing ({})", cell.id, runs.join(", "))
+    })
+}

@@ -1,0 +1,165 @@
+//! The fits in words and rounded figures, for the terminal and the report alike.
+
+use super::{Fit, Fits, Scaling};
+use crate::stats::Interval;
+use crate::text::{Grid, counted, fixed, scientific, significant};
+
+/// The most values of ε that get a column. `complexity.parquet` has them all.
+const MOST_EPSILONS: usize = 4;
+
+/// What a person reads first.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// What all rows of `verdicts` have in common, and so is left out of them.
+    pub shared: String,
+    /// A row per fit.
+    pub verdicts: Grid,
+    /// Numbered causes and remedies, and what a reader must know before quoting the table.
+    pub remarks: Vec<String>,
+    /// A row per [`Scaling`].
+    pub scalings: Grid,
+}
+
+impl Summary {
+    /// Summarises `fits`.
+    pub fn of(fits: &Fits) -> Self {
+        let (mut verdicts, mut shared) = (Grid::with_rows(fits.fits.len()), Vec::new());
+        let each = |cell: &dyn Fn(&Fit) -> String| fits.fits.iter().map(cell).collect::<Vec<_>>();
+        if fits.manifest.is_some() {
+            let of_record = |field: fn(&crate::store::CellRecord) -> String| {
+                each(&|fit| fit.record.as_ref().map(field).unwrap_or_default())
+            };
+            verdicts.add("model", of_record(|record| record.model.clone()));
+            verdicts.add("set", of_record(|record| record.set.clone()));
+            verdicts.add("radius", of_record(|record| record.radius.to_string()));
+            shared.extend(
+                verdicts
+                    .add_unless_shared("algorithm", of_record(|record| record.algorithm.clone())),
+            );
+            verdicts.add_unless_shared("variant", each(&|fit| fit.variant.clone()));
+        } else {
+            verdicts.add("cell", each(&|fit| fit.cell.clone()));
+        }
+        shared.extend(verdicts.add_unless_shared("metric", each(&|fit| fit.metric.clone())));
+        let criteria = each(&|fit| fit.criterion.to_string());
+        let replicas =
+            verdicts.add_unless_shared("replicas", each(&|fit| fit.analysis.replicas.to_string()));
+        if let Some(criterion) =
+            criteria.first().filter(|first| criteria.iter().all(|own| own == *first))
+        {
+            shared.push(criterion.clone());
+        }
+        shared.extend(replicas.map(|count| format!("{count} replicas")));
+        add_complexity(&mut verdicts, fits);
+        verdicts.add("slope", each(&|fit| fixed(fit.analysis.slope.value, 2)));
+        verdicts.add("95% interval", each(&|fit| bracket(fit.analysis.slope)));
+        // Elsewhere the two differ only by noise in the count of samples.
+        if fits
+            .fits
+            .iter()
+            .any(|fit| (fit.analysis.raw_slope.value - fit.analysis.slope.value).abs() > 0.05)
+        {
+            verdicts.add("raw slope", each(&|fit| fixed(fit.analysis.raw_slope.value, 2)));
+        }
+        let positive =
+            |number: f64| if number.is_normal() { significant(number, 3) } else { String::new() };
+        verdicts.add("constant", each(&|fit| positive(fit.analysis.constant.value)));
+        if fits.fits.iter().any(|fit| fit.predicted_constant().is_some()) {
+            verdicts.add(
+                "predicted",
+                each(&|fit| fit.predicted_constant().map(positive).unwrap_or_default()),
+            );
+        }
+        let mut remarks = add_verdicts(&mut verdicts, fits);
+        remarks.extend(caveats(fits));
+        Self { shared: shared.join(", "), verdicts, remarks, scalings: scalings(&fits.scalings) }
+    }
+}
+
+/// N(ε) at each ε that all fits share, or else at the least ε that each one reached.
+fn add_complexity(grid: &mut Grid, fits: &Fits) {
+    let tables: Vec<_> = fits.fits.iter().map(|fit| &fit.analysis.complexity).collect();
+    let samples = |needed: &crate::stats::Complexity| {
+        format!("{}{}", if needed.reached { "" } else { ">" }, scientific(needed.samples.value, 3))
+    };
+    if fits.epsilons.is_empty() {
+        let least: Vec<_> =
+            tables.iter().map(|table| table.iter().rfind(|needed| needed.reached)).collect();
+        grid.add(
+            "ε",
+            least.iter().map(|own| own.map(|own| significant(own.epsilon, 3)).unwrap_or_default()),
+        );
+        grid.add("N(ε)", least.iter().map(|own| own.map(samples).unwrap_or_default()));
+    }
+    for (at, epsilon) in fits.epsilons.iter().enumerate().take(MOST_EPSILONS) {
+        grid.add(
+            &format!("N({})", significant(*epsilon, 6)),
+            tables.iter().map(|table| samples(&table[at])),
+        );
+    }
+}
+
+/// Adds the verdicts, each with the number of its remark, and returns those remarks.
+fn add_verdicts(grid: &mut Grid, fits: &Fits) -> Vec<String> {
+    let mut diagnoses = Vec::new();
+    let cell = |fit: &'_ Fit| {
+        let Some(diagnosis) = fit.diagnosis.clone() else {
+            return fit.analysis.verdict.name().to_owned();
+        };
+        let number = diagnoses.iter().position(|known| *known == diagnosis).unwrap_or_else(|| {
+            diagnoses.push(diagnosis);
+            diagnoses.len() - 1
+        });
+        format!("{} ({})", fit.analysis.verdict.name(), number + 1)
+    };
+    grid.add("verdict", fits.fits.iter().map(cell));
+    let remark = |(own, number): (&crate::stats::Diagnosis, usize)| {
+        format!("({number}) Likely cause: {}. Remedy: {}.", own.cause, own.remedy)
+    };
+    diagnoses.iter().zip(1..).map(remark).collect()
+}
+
+fn caveats(fits: &Fits) -> Vec<String> {
+    let cells = fits.manifest.as_ref().map_or(&[][..], |manifest| &manifest.cells);
+    let share = |count: usize| match count {
+        0 => None,
+        _ if count == cells.len() => Some("every cell".to_owned()),
+        _ => Some(format!("{count} of {}", counted(cells.len(), "cell"))),
+    };
+    let tuned = share(cells.iter().filter(|cell| cell.theory.step_tuned).count());
+    let outside =
+        share(cells.iter().filter(|cell| cell.theory.within_theorem == Some(false)).count());
+    let tuned = tuned.map(|which| format!("Steps were tuned from the true model in {which}."));
+    let outside = outside.map(|which| {
+        format!("The paper's theorems do not cover {which}; `slopewise check` says why.")
+    });
+    tuned.into_iter().chain(outside).collect()
+}
+
+fn scalings(all: &[Scaling]) -> Grid {
+    let mut grid = Grid::with_rows(all.len());
+    let each = |cell: &dyn Fn(&Scaling) -> String| all.iter().map(cell).collect::<Vec<_>>();
+    grid.add("axis", each(&|own| own.axis.clone()));
+    grid.add_unless_shared("cells with", each(&|own| own.label.clone()));
+    grid.add_unless_shared("metric", each(&|own| own.metric.clone()));
+    grid.add("cells", each(&|own| own.points.len().to_string()));
+    grid.add("exponent", each(&|own| fixed(own.law.exponent.value, 2)));
+    grid.add("95% interval", each(&|own| bracket(own.law.exponent)));
+    let miss = |own: &Scaling| format!("{:.0}%", 100.0 * (own.law.worst_miss - 1.0));
+    grid.add(
+        "worst miss",
+        each(&|own| if own.points.len() > 2 { miss(own) } else { String::new() }),
+    );
+    grid.add(
+        "all consistent",
+        each(&|own| if own.all_consistent { "yes" } else { "no" }.to_owned()),
+    );
+    grid
+}
+
+fn bracket(interval: Interval) -> String {
+    if interval.low.is_nan() || interval.high.is_nan() {
+        return String::new();
+    }
+    format!("[{}, {}]", fixed(interval.low, 2), fixed(interval.high, 2))
+}

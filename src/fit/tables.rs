@@ -1,0 +1,103 @@
+//! The fits as flat tables, for JSON and Parquet. A figure that is not finite is null.
+
+use serde_json::json;
+
+use super::{Fit, Fits};
+use crate::stats::Interval;
+use crate::store::Kind::{Flag, Integer, Number, Text};
+use crate::store::{Folder, Frame, Row};
+use crate::{Parameters, Result};
+
+fn keyed(fit: &Fit) -> Row {
+    Row::default().put("cell", Text, &fit.cell).put("metric", Text, &fit.metric)
+}
+
+fn fit_row(fit: &Fit) -> Row {
+    let (record, analysis, diagnosis) =
+        (fit.record.as_ref(), &fit.analysis, fit.diagnosis.as_ref());
+    let theory = record.map(|record| record.theory);
+    let window =
+        || analysis.points.iter().filter(|point| point.in_window).map(|point| point.samples);
+    let constant =
+        if analysis.constant.value > 0.0 { analysis.constant } else { Interval::UNDEFINED };
+    Row::default()
+        .put("cell", Text, &fit.cell)
+        .put("model", Text, record.map(|record| &record.model))
+        .put("set", Text, record.map(|record| &record.set))
+        .put("radius", Number, record.map(|record| record.radius))
+        .put("algorithm", Text, record.map(|record| &record.algorithm))
+        .put("variant", Text, Some(&fit.variant).filter(|variant| !variant.is_empty()))
+        .put("metric", Text, &fit.metric)
+        .interval("slope", analysis.slope)
+        .interval("raw_slope", analysis.raw_slope)
+        .put("verdict", Text, analysis.verdict)
+        .interval("constant", constant)
+        .put("predicted_constant", Number, fit.predicted_constant())
+        .put("cause", Text, diagnosis.map(|diagnosis| &diagnosis.cause))
+        .put("remedy", Text, diagnosis.map(|diagnosis| &diagnosis.remedy))
+        .put("criterion", Text, fit.criterion.to_string())
+        .put("replicas", Integer, analysis.replicas)
+        .put("diverged", Integer, analysis.diverged)
+        .put("window_first", Number, window().next())
+        .put("window_last", Number, window().next_back())
+        .put("final_error", Number, analysis.points.last().map(|point| point.error.value))
+        .put("within_theorem", Flag, theory.and_then(|theory| theory.within_theorem))
+        .put("step_tuned", Flag, theory.map(|theory| theory.step_tuned))
+        .put("spectral_gap", Number, theory.and_then(|theory| theory.clues.spectral_gap))
+        .put("settings", Text, record.map(|record| json!(record.settings).to_string()))
+}
+
+impl Fits {
+    /// What `fit --json` prints.
+    pub fn rows(&self) -> Vec<Parameters> {
+        self.fits.iter().map(|fit| fit_row(fit).into_values()).collect()
+    }
+
+    /// Each table that has rows, by name: `fits`, `complexity`, `curves` and `scaling`.
+    pub fn tables(&self) -> Result<Vec<(&'static str, Frame)>> {
+        let complexity = self.fits.iter().flat_map(|fit| {
+            fit.analysis.complexity.iter().map(|needed| {
+                let row = keyed(fit).put("epsilon", Number, needed.epsilon);
+                row.interval("samples", needed.samples).put("reached", Flag, needed.reached)
+            })
+        });
+        let curves =
+            self.fits.iter().flat_map(|fit| {
+                fit.analysis.points.iter().map(|point| {
+                    let row = keyed(fit).put("budget", Number, point.budget).put(
+                        "samples",
+                        Number,
+                        point.samples,
+                    );
+                    row.interval("error", point.error)
+                        .interval("local_slope", point.local_slope)
+                        .put("in_window", Flag, point.in_window)
+                })
+            });
+        let scaling = self.scalings.iter().map(|scaling| {
+            Row::default()
+                .put("axis", Text, &scaling.axis)
+                .put("shared", Text, scaling.shared.join(", "))
+                .put("metric", Text, &scaling.metric)
+                .put("cells", Integer, scaling.points.len())
+                .interval("exponent", scaling.law.exponent)
+                .put("worst_miss", Number, scaling.law.worst_miss)
+                .put("all_consistent", Flag, scaling.all_consistent)
+        });
+        let all = [
+            ("fits", Frame::of(self.fits.iter().map(fit_row))?),
+            ("complexity", Frame::of(complexity)?),
+            ("curves", Frame::of(curves)?),
+            ("scaling", Frame::of(scaling)?),
+        ];
+        Ok(all.into_iter().filter_map(|(name, frame)| Some((name, frame?))).collect())
+    }
+
+    /// Writes [`Self::tables`] as Parquet.
+    pub fn save(&self, folder: &Folder) -> Result<()> {
+        let save = |(name, frame): (&str, Frame)| {
+            folder.write(format!("{name}.parquet"), &frame.to_parquet()?)
+        };
+        self.tables()?.into_iter().try_for_each(save)
+    }
+}

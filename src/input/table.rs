@@ -1,0 +1,190 @@
+//! Tables with named columns, whatever the file's format.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use super::{columnar, delimited, extension};
+use crate::{Error, Result};
+
+/// A column to look for.
+#[derive(Clone, Copy, Debug)]
+pub struct Wanted {
+    /// Its heading.
+    pub name: &'static str,
+    pub(super) required: bool,
+    numeric: bool,
+    pub(super) may_be_empty: bool,
+}
+
+impl Wanted {
+    /// A column of numbers, which may be infinite or NaN.
+    pub const fn numbers(name: &'static str) -> Self {
+        Self { name, required: true, numeric: true, may_be_empty: false }
+    }
+
+    /// A column of names or ids.
+    pub const fn labels(name: &'static str) -> Self {
+        Self { numeric: false, ..Self::numbers(name) }
+    }
+
+    /// The same column, allowed to be absent.
+    #[must_use]
+    pub const fn optional(self) -> Self {
+        Self { required: false, ..self }
+    }
+
+    /// The same column of numbers, with an empty field read as NaN, which is how pandas writes it.
+    #[must_use]
+    pub const fn or_empty(self) -> Self {
+        Self { may_be_empty: true, ..self }
+    }
+
+    /// Whether `heading` names this column, ignoring case, spaces and punctuation.
+    pub(super) fn is(&self, heading: &str) -> bool {
+        let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
+        letters(heading) == letters(self.name)
+    }
+
+    pub(super) fn empty_column(&self) -> Column {
+        if self.numeric { Column::Numbers(Vec::new()) } else { Column::Labels(Labels::default()) }
+    }
+}
+
+/// A column of text, each distinct text stored once.
+#[derive(Debug, Default)]
+pub struct Labels {
+    /// The distinct texts, in order of first appearance.
+    pub names: Vec<String>,
+    /// Per record, its position in `names`.
+    pub codes: Vec<u32>,
+    known: HashMap<String, u32>,
+}
+
+impl Labels {
+    /// The text of a record.
+    pub fn of(&self, record: usize) -> &str {
+        &self.names[self.codes[record] as usize]
+    }
+
+    pub(super) fn push(&mut self, name: &str) {
+        let code = self.known.get(name).copied().unwrap_or_else(|| {
+            self.known.insert(name.to_owned(), self.names.len() as u32);
+            self.names.push(name.to_owned());
+            self.names.len() as u32 - 1
+        });
+        self.codes.push(code);
+    }
+}
+
+/// The contents of a [`Wanted`] column.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub enum Column {
+    Numbers(Vec<f64>),
+    Labels(Labels),
+}
+
+/// The wanted columns of a CSV, Parquet or Arrow file.
+#[derive(Debug)]
+pub struct Table {
+    pub(super) path: PathBuf,
+    pub(super) columns: Vec<(&'static str, Column)>,
+    /// Per record, its line. Empty for formats without lines.
+    pub(super) lines: Vec<u32>,
+    pub(super) records: usize,
+}
+
+impl Table {
+    /// Reads the `wanted` columns, choosing the format by the file's extension.
+    pub fn read(path: &Path, wanted: &[Wanted]) -> Result<Self> {
+        let table = match extension(path).as_str() {
+            "parquet" | "pq" => columnar::read_parquet(path, wanted)?,
+            "arrow" | "feather" | "ipc" => columnar::read_arrow(path, wanted)?,
+            _ => delimited::read_columns(path, wanted)?,
+        };
+        if table.records == 0 {
+            return Err(Error::input(path.display(), "the table has a header but no rows"));
+        }
+        Ok(table)
+    }
+
+    /// Whether `path` is a table with the required columns of `wanted`, and not a bare grid.
+    pub fn has_columns(path: &Path, wanted: &[Wanted]) -> bool {
+        let columnar = ["parquet", "pq", "arrow", "feather", "ipc"];
+        columnar.contains(&extension(path).as_str()) || delimited::has_columns(path, wanted)
+    }
+
+    /// The number of records.
+    pub fn records(&self) -> usize {
+        self.records
+    }
+
+    /// A column of numbers; empty if it was optional and is absent.
+    pub fn numbers(&self, name: &str) -> &[f64] {
+        match self.column(name) {
+            Some(Column::Numbers(numbers)) => numbers,
+            _ => &[],
+        }
+    }
+
+    /// A column of labels, if present.
+    pub fn labels(&self, name: &str) -> Option<&Labels> {
+        match self.column(name) {
+            Some(Column::Labels(labels)) => Some(labels),
+            _ => None,
+        }
+    }
+
+    /// Bad input in a record, named by its line or its row.
+    pub fn refuse(&self, record: usize, problem: impl Display) -> Error {
+        let path = self.path.display();
+        match self.lines.get(record) {
+            Some(line) => Error::input(format!("{path}, line {line}"), problem),
+            None => Error::input(format!("{path}, row {}", record + 1), problem),
+        }
+    }
+
+    fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|(found, _)| *found == name).map(|(_, column)| column)
+    }
+}
+
+/// Where each wanted column stands among `headings`.
+pub(super) fn locate(
+    path: &Path,
+    headings: &[String],
+    wanted: &[Wanted],
+) -> Result<Vec<(Wanted, usize)>> {
+    let mut found = Vec::new();
+    for column in wanted {
+        let mut matches = (0..headings.len()).filter(|&at| column.is(&headings[at]));
+        let problem = match (matches.next(), matches.next()) {
+            (Some(at), None) => {
+                found.push((*column, at));
+                continue;
+            }
+            (None, _) if !column.required => continue,
+            (None, _) => {
+                let needed: Vec<_> = wanted.iter().filter(|c| c.required).map(|c| c.name).collect();
+                format!("no column `{}`; the header needs {}", column.name, needed.join(", "))
+            }
+            _ => format!("two columns are named `{}`; keep one", column.name),
+        };
+        return Err(Error::input(path.display(), problem));
+    }
+    Ok(found)
+}
+
+/// Reads a grid of `height` × `width` numbers, row after row, from delimited text or `.npy`.
+pub fn read_grid(path: &Path, height: usize, width: usize) -> Result<Vec<f64>> {
+    if extension(path) != "npy" {
+        return delimited::read_grid(path, height, width);
+    }
+    let grid = super::arrays::read_npy(path)?;
+    if grid.shape() != [height, width] {
+        let problem = format!("the array has shape {:?}, not [{height}, {width}]", grid.shape());
+        return Err(Error::input(path.display(), problem));
+    }
+    Ok(grid.iter().copied().collect())
+}

@@ -1,0 +1,67 @@
+//! Algorithm 3: the robust Q of a given policy.
+
+use super::{Algorithm, Estimate, Learner, MAX_ITERATIONS, Metric, Run, Task, td};
+use crate::input::Settings;
+use crate::simd::Lanes;
+use crate::{Parameters, Result};
+
+const METRICS: &[Metric] = &[Metric::QError, Metric::VError, Metric::GainError];
+
+pub(super) const ALGORITHM: Algorithm = Algorithm {
+    name: "critic",
+    keys: &["step", "policy", "batch"],
+    metrics: METRICS,
+    default_metrics: METRICS,
+    build: |settings| Ok(Box::new(Critic::new(settings)?)),
+};
+
+/// TD for V and g, then Q = r − g + the mean of a batch of σ̂(V).
+#[derive(Debug)]
+pub(super) struct Critic {
+    /// L_Q, if it is not the number of iterations.
+    batch: Option<u64>,
+}
+
+/// What one call of the critic finds.
+pub(super) struct Values {
+    pub q: Vec<Lanes>,
+    v: Vec<Lanes>,
+    gain: Lanes,
+}
+
+impl Critic {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        Ok(Self { batch: settings.optional("batch", |batch| batch.integer(1..=MAX_ITERATIONS))? })
+    }
+
+    pub fn evaluate(&self, run: &mut Run, policy: &[Lanes]) -> Result<Values> {
+        let (v, gain) = td::evaluate(run, policy)?;
+        let sigma = run.average(&v, self.batch(run.task.iterations))?;
+        let q = run.task.rewards.iter().zip(sigma).map(|(&reward, sigma)| reward - gain + sigma);
+        Ok(Values { q: q.collect(), v, gain })
+    }
+
+    fn batch(&self, iterations: u64) -> u64 {
+        self.batch.unwrap_or(iterations)
+    }
+}
+
+impl Learner for Critic {
+    fn learn(&self, run: &mut Run) -> Result<()> {
+        let policy: Vec<_> = run.task.policy.iter().copied().map(Lanes::splat).collect();
+        let Values { q, v, gain } = self.evaluate(run, &policy)?;
+        run.checkpoint(run.task.iterations, Estimate::Evaluation { q: &q, v: &v, gain })
+    }
+
+    fn is_anytime(&self) -> bool {
+        false
+    }
+
+    fn estimates(&self, iterations: u64) -> u64 {
+        2 * iterations + self.batch(iterations)
+    }
+
+    fn parameters(&self, task: &Task) -> Parameters {
+        Parameters::from_iter([("batch".into(), self.batch(task.iterations).into())])
+    }
+}

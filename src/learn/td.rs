@@ -1,0 +1,35 @@
+//! Algorithm 5: robust average-reward TD.
+
+use super::{Run, Task};
+use crate::Result;
+use crate::simd::Lanes;
+
+/// Estimates V, with its first state at 0, and the gain of each lane's `policy`.
+pub(super) fn evaluate(run: &mut Run, policy: &[Lanes]) -> Result<(Vec<Lanes>, Lanes)> {
+    let Task { layout, rewards, step, iterations, .. } = run.task;
+    let backup = |rows: std::ops::Range<usize>, sigma: &[Lanes]| {
+        rows.fold(Lanes::ZERO, |sum, row| sum + policy[row] * (rewards[row] + sigma[row]))
+    };
+    let (mut sigma, mut v) = (run.per_row(), run.per_state());
+    run.cpu.run(
+        #[inline(always)]
+        || {
+            for t in 0..iterations {
+                run.estimate(&v, &mut sigma)?;
+                let step = step.at(t);
+                for (value, rows) in v.iter_mut().zip(layout.by_state()) {
+                    *value += step * (backup(rows, &sigma) - *value);
+                }
+                let anchor = v[0];
+                v.iter_mut().for_each(|value| *value -= anchor);
+            }
+            Ok(())
+        },
+    )?;
+
+    // With steps of 1 / (t + 1) the gain is the mean of its TD errors, which are linear in σ̂.
+    let sigma = run.average(&v, iterations)?;
+    let errors = layout.by_state().zip(&v).map(|(rows, &value)| backup(rows, &sigma) - value);
+    let gain = (1.0 / v.len() as f64) * errors.fold(Lanes::ZERO, |sum, error| sum + error);
+    Ok((v, gain))
+}

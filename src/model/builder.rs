@@ -1,0 +1,135 @@
+//! The one way into a [`Model`], so that every format gets the same checks.
+
+use super::{Layout, MAX_STATES, MAX_TRANSITIONS, Model, Names, SparseRows};
+use crate::{Error, Result};
+
+/// How far from 1 a row may sum and still be normalised.
+const SUM_TOLERANCE: f64 = 1e-6;
+/// Errors are squared, so anything larger would overflow.
+const MAX_REWARD: f64 = 1e100;
+
+/// Builds a model state by state, action by action.
+///
+/// ```
+/// let mut builder = slopewise::model::ModelBuilder::new(2)?;
+/// builder.action(0, 1.0, [(0, 0.5), (1, 0.5)])?;
+/// builder.action(1, 0.0, [(0, 1.0)])?;
+/// builder.action(1, 0.2, [(1, 1.0)])?;
+/// assert_eq!(builder.finish("two states")?.layout().rows(), 3);
+/// # Ok::<(), slopewise::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct ModelBuilder {
+    actions: Vec<usize>,
+    last_state: usize,
+    rewards: Vec<f64>,
+    transitions: SparseRows,
+    entries: Vec<(usize, f64)>,
+}
+
+impl ModelBuilder {
+    /// A builder for a model with this many states.
+    pub fn new(states: usize) -> Result<Self> {
+        if !(1..=MAX_STATES).contains(&states) {
+            let problem = format!("the model has {states} states; it may have 1 to {MAX_STATES}");
+            return Err(Error::Input(problem));
+        }
+        Ok(Self {
+            actions: vec![0; states],
+            last_state: 0,
+            rewards: Vec::new(),
+            transitions: SparseRows::default(),
+            entries: Vec::new(),
+        })
+    }
+
+    /// Adds the next action of `state`, with its `(next state, probability)` pairs in any order.
+    /// States come in rising order. Repeated pairs add up.
+    pub fn action(
+        &mut self,
+        state: usize,
+        reward: f64,
+        next: impl IntoIterator<Item = (usize, f64)>,
+    ) -> Result<()> {
+        self.entries.clear();
+        self.entries.extend(next.into_iter().filter(|&(_, p)| p != 0.0));
+        self.entries.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        let total = self.check(state, reward).map_err(Error::Input)?;
+        // A sum that is off by rounding alone stays, so that saving and loading changes no bit.
+        let is_rounding = (total - 1.0).abs() <= self.entries.len() as f64 * f64::EPSILON;
+        let divisor = if is_rounding { 1.0 } else { total };
+        for repeats in self.entries.chunk_by(|a, b| a.0 == b.0) {
+            let probability: f64 = repeats.iter().map(|&(_, p)| p).sum();
+            self.transitions.push(repeats[0].0, probability / divisor);
+        }
+        self.transitions.end_row();
+        self.rewards.push(reward + 0.0);
+        self.actions[state] += 1;
+        self.last_state = state;
+        Ok(())
+    }
+
+    /// The sum of the row in `entries`, if the row is sound.
+    fn check(&self, state: usize, reward: f64) -> std::result::Result<f64, String> {
+        let states = self.actions.len();
+        if !(self.last_state..states).contains(&state) {
+            return Err(format!("state {state} is out of order; add states 0 to {states} in turn"));
+        }
+        for &(next, probability) in &self.entries {
+            check_probability(probability)?;
+            if next >= states {
+                return Err(format!("next state {next} does not exist; there are {states} states"));
+            }
+        }
+        check_reward(reward)?;
+        if self.transitions.entries() + self.entries.len() > MAX_TRANSITIONS {
+            return Err(format!("the model has more than {MAX_TRANSITIONS} transitions"));
+        }
+        let total: f64 = self.entries.iter().map(|&(_, p)| p).sum();
+        check_sum(total).map(|()| total)
+    }
+
+    /// The finished model.
+    pub fn finish(self, name: &str) -> Result<Model> {
+        if let Some(state) = self.actions.iter().position(|&count| count == 0) {
+            return Err(Error::Input(no_action(state)));
+        }
+        let ids = self.actions.iter().flat_map(|&count| 0..count as u32).collect();
+        Ok(Model {
+            name: name.to_owned(),
+            notes: Vec::new(),
+            layout: Layout::new(self.actions),
+            rewards: self.rewards,
+            transitions: self.transitions,
+            names: Names::Ids { first_state: 0, actions: ids },
+            distances: None,
+        })
+    }
+}
+
+pub(super) fn check_probability(probability: f64) -> std::result::Result<(), String> {
+    if (0.0..=1.0 + SUM_TOLERANCE).contains(&probability) {
+        return Ok(());
+    }
+    Err(format!("probability = {probability}: must be a number from 0 to 1"))
+}
+
+pub(super) fn check_reward(reward: f64) -> std::result::Result<(), String> {
+    if reward.abs() <= MAX_REWARD {
+        return Ok(());
+    }
+    Err(format!("reward = {reward:e}: must be a finite number within ±{MAX_REWARD:e}"))
+}
+
+pub(super) fn check_sum(total: f64) -> std::result::Result<(), String> {
+    // The margin admits 0.333333 three times, whose sum is a last bit further off than 1e-6.
+    if (total - 1.0).abs() <= SUM_TOLERANCE + 1e-12 {
+        return Ok(());
+    }
+    let total = (total * 1e12).round() / 1e12 + 0.0;
+    Err(format!("the probabilities sum to {total}; make them sum to 1, within {SUM_TOLERANCE:e}"))
+}
+
+pub(super) fn no_action(state: impl std::fmt::Display) -> String {
+    format!("state {state} has no action; give it one, such as staying put with probability 1")
+}

@@ -1,0 +1,120 @@
+//! What a model's name stands for: a built-in, a family member or a file.
+
+use std::path::{Path, PathBuf};
+
+use super::families::{FAMILIES, Family};
+use super::{Model, dense, transitions, typed};
+use crate::Result;
+use crate::error::FileContext;
+use crate::input::{Data, Settings, Value, extension, suggest};
+
+const BUILT_IN: [(&str, &str); 2] = [
+    ("control-loop", include_str!("../../data/control-loop.toml")),
+    ("ride-hailing", include_str!("../../data/ride-hailing.toml")),
+];
+
+/// A model that has been named but not yet loaded.
+#[derive(Debug)]
+pub struct ModelSource {
+    name: String,
+    origin: Origin,
+}
+
+#[derive(Debug)]
+enum Origin {
+    BuiltIn(&'static str),
+    Member(&'static Family, Settings),
+    File(PathBuf),
+}
+
+impl ModelSource {
+    /// The models that one entry of `models` names: several if a family's parameter is a list.
+    /// `find` turns a file's name as written into its path.
+    pub fn expand(
+        entry: &Value,
+        find: &dyn Fn(&str) -> PathBuf,
+        limit: usize,
+    ) -> Result<Vec<Self>> {
+        if let Data::Settings(parameters) = &entry.data {
+            let names = FAMILIES.each_ref().map(|family| family.name);
+            let family = parameters.require("family", r#""garnet""#)?.choice(&names)?;
+            return members(&FAMILIES[family], parameters, limit);
+        }
+        let name = entry.text()?;
+        let (head, tail) = name.split_once(':').unwrap_or((name, ""));
+        if let Some(family) = FAMILIES.iter().find(|family| family.name == head) {
+            let malformed = || entry.refuse(format!("write it as {head}:states=8,…"));
+            let inline =
+                Settings::parse(&format!("x = {{ {tail} }}"), name).map_err(|_| malformed())?;
+            let parameters = inline.get("x").ok_or_else(malformed)?.settings()?;
+            return members(family, &parameters.clone().placed_at(&entry.place), limit);
+        }
+        let origin = match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
+            Some((_, text)) => Origin::BuiltIn(text),
+            None if find(name).exists() => Origin::File(find(name)),
+            None => {
+                let built_in = BUILT_IN.iter().map(|(name, _)| *name);
+                let known: Vec<_> = built_in.chain(FAMILIES.iter().map(|f| f.name)).collect();
+                return Err(entry.refuse(format!(
+                    "there is no file {}, and no such built-in model ({})",
+                    find(name).display(),
+                    suggest(head, &known)
+                )));
+            }
+        };
+        Ok(vec![Self { name: name.to_owned(), origin }])
+    }
+
+    /// Its name as written, with any list replaced by one value.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The file it is read from, if any.
+    pub fn file(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::File(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The family it belongs to and its parameters, if any.
+    pub fn family(&self) -> Option<(&'static str, impl Iterator<Item = &Value>)> {
+        match &self.origin {
+            Origin::Member(family, parameters) => Some((family.name, own(parameters))),
+            _ => None,
+        }
+    }
+
+    /// Reads or generates the model.
+    pub fn load(&self) -> Result<Model> {
+        let name = &self.name;
+        match &self.origin {
+            Origin::BuiltIn(text) => typed::parse(text, name, name),
+            Origin::Member(family, parameters) => family.member(parameters, name),
+            Origin::File(path) => match extension(path).as_str() {
+                "toml" => {
+                    let text = std::fs::read_to_string(path).reading(path)?;
+                    typed::parse(&text, &path.display().to_string(), name)
+                }
+                "npz" => dense::read(path, name),
+                _ => transitions::read(path, name),
+            },
+        }
+    }
+}
+
+fn own(parameters: &Settings) -> impl Iterator<Item = &Value> {
+    parameters.values().filter(|value| &*value.key != "family")
+}
+
+fn members(family: &'static Family, axes: &Settings, limit: usize) -> Result<Vec<ModelSource>> {
+    axes.allow(&[family.keys, &["family"]].concat())?;
+    let member = |parameters: Settings| {
+        let pairs: Vec<_> =
+            own(&parameters).map(|value| format!("{}={value}", value.key)).collect();
+        let name = format!("{}:{}", family.name, pairs.join(","));
+        ModelSource { name, origin: Origin::Member(family, parameters) }
+    };
+    Ok(axes.combinations(&[], limit)?.into_iter().map(member).collect())
+}

@@ -1,0 +1,87 @@
+//! The estimator for contamination: (1 − δ) V(s′) + δ min V, from one sample s′.
+
+use super::simulator::Successor;
+use super::streams::Generators;
+use super::{Estimator, Sampling, Seeds, Simulator};
+use crate::simd::prelude::*;
+use crate::simd::{Cpu, Floats, LANES, Lanes, Words, small_words_below, vectorize};
+
+/// The widest row on which comparing with every threshold beats the alias table.
+const WIDEST_COMPARED: usize = 10;
+
+pub(super) struct OneSample<'a> {
+    simulator: &'a Simulator,
+    cpu: Cpu,
+    share: f64,
+    generators: Generators,
+    /// Per state, the estimate if the sample lands there.
+    outcomes: Vec<Lanes>,
+    samples: u64,
+}
+
+impl<'a> OneSample<'a> {
+    pub fn new(Sampling { simulator, cpu, .. }: Sampling<'a>, share: f64, seeds: Seeds) -> Self {
+        let outcomes = vec![Lanes::ZERO; simulator.states()];
+        Self { simulator, cpu, share, generators: seeds.in_step(), outcomes, samples: 0 }
+    }
+
+    #[inline(always)]
+    fn sweep<S: Simd>(&mut self, simd: S, sigma: &mut [Lanes]) {
+        let mut running = self.generators.load(simd);
+        let mut words = Words::splat(simd, 0);
+        for (row, estimate) in sigma.iter_mut().enumerate() {
+            // One word serves two rows.
+            words = if row % 2 == 0 { running.next() } else { words >> 32 };
+            let draws = words & u64::from(u32::MAX);
+            let successors = self.simulator.successors(row);
+            if successors.len() <= WIDEST_COMPARED {
+                estimate.store(outcome_of(simd, successors, &self.outcomes, draws));
+            } else {
+                let alias = self.simulator.alias(row);
+                for (lane, draw) in draws.to_array().into_iter().enumerate() {
+                    estimate[lane] = self.outcomes[alias.pick(draw as u32)][lane];
+                }
+            }
+        }
+        self.generators.save(running);
+    }
+}
+
+/// The outcome at the successor that owns each lane's draw: a chain of selects, with no gather.
+#[inline(always)]
+pub(super) fn outcome_of<S: Simd>(
+    simd: S,
+    successors: &[Successor],
+    outcomes: &[Lanes],
+    draws: Words<S>,
+) -> Floats<S> {
+    let mut outcome = outcomes[successors[0].state as usize].load(simd);
+    for successor in &successors[1..] {
+        let short = small_words_below(draws, Words::splat(simd, successor.floor.into()));
+        outcome = short.select(outcome, outcomes[successor.state as usize].load(simd));
+    }
+    outcome
+}
+
+impl Estimator for OneSample<'_> {
+    fn aim(&mut self, v: &[Lanes]) {
+        self.cpu.run(
+            #[inline(always)]
+            || {
+                let lowest = v.iter().fold(v[0], |low, &value| low.min(value));
+                for (outcome, &value) in self.outcomes.iter_mut().zip(v) {
+                    *outcome = (1.0 - self.share) * value + self.share * lowest;
+                }
+            },
+        );
+    }
+
+    fn draw(&mut self, sigma: &mut [Lanes]) {
+        vectorize!(self.cpu, simd => self.sweep(simd, sigma));
+        self.samples += sigma.len() as u64;
+    }
+
+    fn samples(&self) -> [u64; LANES] {
+        [self.samples; LANES]
+    }
+}

@@ -1,0 +1,140 @@
+//! Counts how many of a batch of samples reach each successor.
+//!
+//! The counts are multinomial whichever way they are drawn; the batch's size and the row's width
+//! choose the cheapest way.
+
+use rand_distr::{Binomial, Distribution};
+
+use super::simulator::{DRAWS, Successor, weights};
+use super::{Simulator, Stream};
+use crate::simd::prelude::*;
+use crate::simd::{Cpu, Halves, LANES, Words, vectorize};
+
+/// The most pairs whose random bits are held at once.
+const CHUNK: usize = 2048;
+/// The widest row on which comparing with every threshold beats the alias table.
+const WIDEST_COMPARED: usize = 32;
+
+/// The counts of one successor in both halves of a batch, packed so that they add as one word.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts(pub(super) u64);
+
+impl Counts {
+    /// The count among the odd samples.
+    #[inline(always)]
+    pub fn odd(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// The count among the even samples.
+    #[inline(always)]
+    pub fn even(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+}
+
+/// One sample in each half, in the packing of [`Counts`].
+const PAIR: u64 = 1 | (1 << 32);
+
+/// Draws tallies from a simulator.
+#[derive(Debug)]
+pub struct Tallier<'a> {
+    simulator: &'a Simulator,
+    cpu: Cpu,
+    words: Vec<u64>,
+    by_state: Vec<u64>,
+    tally: Vec<Counts>,
+}
+
+impl<'a> Tallier<'a> {
+    /// Allocates all that it will need.
+    pub fn new(simulator: &'a Simulator, cpu: Cpu) -> Self {
+        let tally = vec![Counts(0); simulator.widths().max().unwrap_or(0)];
+        Self { simulator, cpu, words: vec![0; CHUNK], by_state: vec![0; simulator.states()], tally }
+    }
+
+    /// Draws two independent batches of `pairs` samples from a row, at most 2^31, and gives each
+    /// successor with its counts. The time stops growing with `pairs` after a few thousand.
+    pub fn draw(
+        &mut self,
+        row: usize,
+        pairs: u64,
+        stream: &mut Stream,
+    ) -> impl Iterator<Item = (usize, Counts)> {
+        vectorize!(self.cpu, simd => { self.tally(simd, row, pairs, stream); });
+        let states =
+            self.simulator.successors(row).iter().map(|successor| successor.state as usize);
+        states.zip(self.tally.iter().copied())
+    }
+
+    /// The counts of [`Self::draw`], for use inside a kernel.
+    #[inline(always)]
+    pub(super) fn tally<S: Simd>(
+        &mut self,
+        simd: S,
+        row: usize,
+        pairs: u64,
+        stream: &mut Stream,
+    ) -> &[Counts] {
+        let successors = self.simulator.successors(row);
+        let (width, tally) = (successors.len(), &mut self.tally[..successors.len()]);
+        if width <= WIDEST_COMPARED && (width as u64..=CHUNK as u64).contains(&pairs) {
+            let words = stream.bulk.fill(simd, &mut self.words, pairs as usize);
+            compare(simd, successors, words, pairs, tally);
+        } else if pairs > 64 * width as u64 {
+            split(successors, pairs, stream, tally);
+        } else {
+            let alias = self.simulator.alias(row);
+            for done in (0..pairs as usize).step_by(CHUNK) {
+                let count = CHUNK.min(pairs as usize - done);
+                for &word in &stream.bulk.fill(simd, &mut self.words, count)[..count] {
+                    self.by_state[alias.pick(word as u32)] += 1;
+                    self.by_state[alias.pick((word >> 32) as u32)] += 1 << 32;
+                }
+            }
+            for (counts, successor) in tally.iter_mut().zip(successors) {
+                *counts = Counts(std::mem::take(&mut self.by_state[successor.state as usize]));
+            }
+        }
+        tally
+    }
+}
+
+/// Per lane, how many draws in `words` are at or above `floor`, packed as [`Counts`]. Each word
+/// holds a pair of draws, and a word of zeros counts for nothing.
+#[inline(always)]
+pub(super) fn at_or_above<S: Simd>(simd: S, words: &[[u64; LANES]], floor: u32) -> Words<S> {
+    let mut counts = Halves::splat(simd, 0);
+    for words in words {
+        let draws: Halves<S> = Words::load_array_ref(simd, words).bitcast();
+        counts = draws.simd_ge(floor).select(counts + 1, counts);
+    }
+    counts.bitcast()
+}
+
+/// Compares every draw with every threshold.
+#[inline(always)]
+fn compare<S: Simd>(simd: S, row: &[Successor], words: &[u64], pairs: u64, tally: &mut [Counts]) {
+    let mut above = 0;
+    for (counts, successor) in tally.iter_mut().zip(row).skip(1).rev() {
+        let from_here = at_or_above(simd, words.as_chunks().0, successor.floor).reduce_sum();
+        *counts = Counts(from_here - above);
+        above = from_here;
+    }
+    tally[0] = Counts(pairs * PAIR - above);
+}
+
+/// Gives each successor a binomial share of the samples that the earlier ones left.
+#[inline(never)]
+fn split(row: &[Successor], pairs: u64, stream: &mut Stream, tally: &mut [Counts]) {
+    let mut left = [pairs; 2];
+    for ((counts, successor), weight) in tally.iter_mut().zip(row).zip(weights(row)) {
+        let chance = weight as f64 / (DRAWS - u64::from(successor.floor)) as f64;
+        let [odd, even] = left.map(|left| {
+            let law = Binomial::new(left, chance).expect("a weight is part of what is left");
+            law.sample(&mut stream.single)
+        });
+        left = [left[0] - odd, left[1] - even];
+        *counts = Counts(odd | (even << 32));
+    }
+}

@@ -1,0 +1,66 @@
+//! N(ε): the samples after which the error stays at or below ε.
+
+use super::Interval;
+use super::bootstrap::{Bootstrap, Curve};
+use crate::model::extremes;
+
+/// The most rows in a table of N(ε) whose ε were not chosen by the user: twenty decades.
+const MOST_EPSILONS: usize = 60;
+
+/// N(ε) at one ε.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Complexity {
+    /// ε.
+    pub epsilon: f64,
+    /// N(ε), or if ε was not reached a lower bound: all the samples used. The interval's upper
+    /// end is infinite where the run was too short to bound it.
+    pub samples: Interval,
+    /// Whether the last error is at or below ε.
+    pub reached: bool,
+}
+
+pub(super) fn tabulate(bootstrap: &Bootstrap, chosen: &[f64]) -> Vec<Complexity> {
+    let observed = &bootstrap.observed;
+    let (least, all) = extremes(&observed.samples);
+    let entry = |epsilon: f64| {
+        let needed = bootstrap.interval(|curve| samples_needed(curve, epsilon));
+        let (value, low) = (needed.value.min(all), needed.low.clamp(least, all));
+        Complexity {
+            epsilon,
+            samples: Interval { value, low, ..needed },
+            reached: needed.value.is_finite(),
+        }
+    };
+    let epsilons = if chosen.is_empty() { ladder(&observed.errors) } else { chosen.to_vec() };
+    epsilons.into_iter().map(entry).collect()
+}
+
+/// Interpolates on log scales between the last checkpoint above ε and the next. Infinite if there
+/// is no next.
+fn samples_needed(curve: &Curve, epsilon: f64) -> f64 {
+    let Some(above) = curve.errors.iter().rposition(|&error| error > epsilon) else {
+        return curve.samples[0];
+    };
+    let Some(&enough) = curve.samples.get(above + 1) else {
+        return f64::INFINITY;
+    };
+    let (x, y) = (&curve.log_samples[above..], &curve.log_errors[above..]);
+    let (fall, rise) = (y[0] - y[1], x[1] - x[0]);
+    if !fall.is_finite() || !rise.is_finite() {
+        return enough;
+    }
+    libm::exp(x[0] + rise * (y[0] - libm::log(epsilon)) / fall)
+}
+
+/// …, 0.5, 0.2, 0.1, … from below the largest error to just below the least.
+fn ladder(errors: &[f64]) -> Vec<f64> {
+    let (least, largest) = extremes(errors.iter().filter(|error| error.is_normal()));
+    let (least, largest) = if least <= largest { (least, largest) } else { (1.0, 1.0) };
+    let lowest_decade = libm::log10(least).floor() as i32 - 1;
+    let rung =
+        |decade: i32| [1, 2, 5].map(|digit| format!("{digit}e{decade}").parse().unwrap_or(0.0));
+    let rungs: Vec<f64> =
+        (lowest_decade..).flat_map(rung).take_while(|&rung| rung < largest).collect();
+    let first = rungs.partition_point(|&rung| rung < least).saturating_sub(1);
+    rungs[first..].iter().take(MOST_EPSILONS).rev().copied().collect()
+}

@@ -1,0 +1,20 @@
+//! The results folder, and Parquet in and out.
+//!
+//! Every file appears whole, by renaming, so readers never meet a partial one. Rows are never
+//! deleted: those that the sweep no longer covers move to `archive/`.
+
+mod folder;
+mod frame;
+mod lease;
+mod manifest;
+mod part;
+mod rows;
+mod tidy;
+
+pub use folder::Folder;
+pub use frame::{Frame, Kind, Row};
+pub use lease::{Lease, Shard};
+pub use manifest::{CellRecord, FORMAT, Manifest, Theory};
+pub use part::{Part, missing};
+pub use rows::{Measurements, Template};
+pub use tidy::Attachment;

@@ -1,0 +1,189 @@
+//! Brings a folder in line with a sweep, losing nothing.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::folder::{MANIFEST, RECORD, REPLICAS};
+use super::frame::encoding;
+use super::part::entries;
+use super::rows::excerpt;
+use super::{Folder, Manifest, Part, missing};
+use crate::digest::Digest;
+use crate::error::FileContext;
+use crate::model::Model;
+use crate::{Error, Result, Watcher};
+
+/// What is made from the rows, and is out of date once the sweep changes.
+const DERIVED: [&str; 8] = [
+    "fits.parquet",
+    "complexity.parquet",
+    "curves.parquet",
+    "scaling.parquet",
+    "verdicts.csv",
+    "verdicts.tex",
+    "report.html",
+    "figures",
+];
+const ARCHIVED_ROWS: &str = "archive/replicas";
+const DAMAGED: &str = "archive/damaged";
+
+/// A file that `record/` keeps so that the folder can be rerun on its own. Names are relative to
+/// `record/`; those of copies and models carry a fingerprint, so they are written only once.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub enum Attachment {
+    Text { name: String, text: String },
+    Copy { name: String, original: PathBuf },
+    Model { name: String, model: Arc<Model> },
+}
+
+impl Folder {
+    /// Refuses a folder in which this program's output would land on someone else's files.
+    pub(super) fn check_ownership(&self) -> Result<()> {
+        let root = self.root();
+        if root.exists() && !root.is_dir() {
+            return Err(Error::input(root.display(), "is a file; choose a folder for --out"));
+        }
+        if self.manifest_if_any()?.is_some() || root.join(super::folder::WORK).exists() {
+            return Ok(());
+        }
+        let strays =
+            entries(&root.join(REPLICAS))?.into_iter().filter(|p| Part::at(p.clone()).is_none());
+        let taken =
+            DERIVED.iter().chain(&[RECORD]).map(|name| root.join(name)).filter(|p| p.exists());
+        strays.chain(taken).next().map_or(Ok(()), |foreign| {
+            let problem = "was not written by a sweep in this folder; choose another --out";
+            Err(Error::Input(format!("{} {problem}", foreign.display())))
+        })
+    }
+
+    /// After this, `replicas/` holds every intact stored row of the sweep once, and nothing else.
+    pub(super) fn tidy(
+        &self,
+        manifest: &Manifest,
+        attachments: &[Attachment],
+        watcher: &dyn Watcher,
+    ) -> Result<()> {
+        let earlier = self.manifest_if_any()?;
+        if let Some(earlier) = earlier.as_ref().filter(|earlier| *earlier != manifest) {
+            self.retire(earlier)?;
+        }
+        fs::create_dir_all(self.root().join(REPLICAS)).writing(self.root())?;
+        self.sort_rows(manifest, watcher)?;
+        attachments.iter().try_for_each(|attachment| self.attach(attachment))?;
+        if earlier.as_ref() != Some(manifest) {
+            self.write(MANIFEST, &serde_json::to_vec_pretty(manifest).map_err(encoding)?)?;
+        }
+        Ok(())
+    }
+
+    /// Moves an earlier sweep's fits and figures to the archive, with a copy of its record.
+    fn retire(&self, earlier: &Manifest) -> Result<()> {
+        let text = serde_json::to_vec_pretty(earlier).map_err(encoding)?;
+        let shelf = format!("archive/sweep-{}", Digest::default().with(&text).short());
+        self.write(format!("{shelf}/manifest.json"), &text)?;
+        let outdated =
+            DERIVED.iter().chain(&["record/sweep.toml"]).map(|name| self.root().join(name));
+        outdated.filter(|path| path.exists()).try_for_each(|path| self.shelve(&path, &shelf))
+    }
+
+    fn sort_rows(&self, manifest: &Manifest, watcher: &dyn Watcher) -> Result<()> {
+        let keys: HashSet<_> = manifest.cells.iter().map(|cell| &cell.key).collect();
+        let mut parts = Vec::new();
+        for path in entries(&self.root().join(REPLICAS))? {
+            match Part::at(path.clone()) {
+                Some(part) => parts.push(part),
+                None => self.shelve(&path, "archive/other")?,
+            }
+        }
+        let is_wanted =
+            |part: &Part| keys.contains(&part.key) && part.replicas.end <= manifest.replicas;
+        let verify = |part: &Part| match watcher.should_stop() {
+            true => Err(Error::Interrupted),
+            false => Ok(!is_wanted(part) || part.read_if_intact()?.is_some()),
+        };
+        let intact = parts.par_iter().map(verify).collect::<Result<Vec<_>>>()?;
+
+        let (mut kept, mut archived) = (BTreeMap::<String, Vec<Part>>::new(), 0);
+        for (part, is_intact) in parts.into_iter().zip(intact) {
+            let own = kept.entry(part.key.clone()).or_default();
+            if !is_intact {
+                watcher.note(&format!("{} is damaged; recomputing it", part.path.display()));
+                self.shelve(&part.path, DAMAGED)?;
+            } else if is_wanted(&part)
+                && missing(part.replicas.clone(), &*own) == [part.replicas.clone()]
+            {
+                own.push(part);
+            } else {
+                self.shelve(&part.path, ARCHIVED_ROWS)?;
+                archived += 1;
+            }
+        }
+        if archived > 0 {
+            let (files, place) =
+                (crate::text::counted(archived, "file"), self.root().join(ARCHIVED_ROWS));
+            watcher.note(&format!(
+                "moved {files} with rows outside this sweep to {}",
+                place.display()
+            ));
+        }
+        let shelved = entries(&self.root().join(ARCHIVED_ROWS))?.into_iter().filter_map(Part::at);
+        for part in shelved.filter(|part| keys.contains(&part.key)) {
+            self.restore(&part, manifest.replicas, kept.entry(part.key.clone()).or_default())?;
+        }
+        Ok(())
+    }
+
+    /// Brings back those rows of an archived file that the sweep wants and `kept` lacks.
+    fn restore(&self, part: &Part, replicas: u64, kept: &mut Vec<Part>) -> Result<()> {
+        let gaps = missing(part.replicas.start..part.replicas.end.min(replicas), &*kept);
+        if gaps.is_empty() {
+            return Ok(());
+        }
+        let Some(contents) = part.read_if_intact()? else {
+            return self.shelve(&part.path, DAMAGED);
+        };
+        for gap in gaps {
+            match gap == part.replicas {
+                true => self.shelve(&part.path, REPLICAS)?,
+                false => self.save_encoded(&part.key, &gap, &excerpt(contents.clone(), &gap)?)?,
+            }
+            kept.push(part.clone().holding(gap));
+        }
+        Ok(())
+    }
+
+    /// Moves `path` into the subfolder `shelf`, beside anything else of that name.
+    fn shelve(&self, path: &Path, shelf: &str) -> Result<()> {
+        let (shelf, name) = (self.root().join(shelf), path.file_name().unwrap_or_default());
+        let mut target = shelf.join(name);
+        // A part's name fixes its contents, so one may replace its twin.
+        while target.exists() && Part::at(target.clone()).is_none() {
+            target.as_mut_os_string().push("~");
+        }
+        fs::create_dir_all(&shelf).and_then(|()| fs::rename(path, &target)).writing(&target)
+    }
+
+    fn attach(&self, attachment: &Attachment) -> Result<()> {
+        let place = |name: &str| Path::new(RECORD).join(name);
+        match attachment {
+            Attachment::Text { name, text } => self.write(place(name), text.as_bytes()),
+            Attachment::Copy { name, .. } | Attachment::Model { name, .. }
+                if self.root().join(place(name)).exists() =>
+            {
+                Ok(())
+            }
+            Attachment::Copy { name, original } => self.write_with(place(name), |file| {
+                std::io::copy(&mut fs::File::open(original)?, file).map(drop)
+            }),
+            Attachment::Model { name, model } => {
+                self.write_with(place(name), |file| model.write_parquet(BufWriter::new(file)))
+            }
+        }
+    }
+}

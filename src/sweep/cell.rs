@@ -1,0 +1,224 @@
+//! One model, one set and one algorithm, ready to run.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::method::{MaxLevel, Method};
+use super::score::{Progress, Scorer};
+use super::theory;
+use super::truth::{Truth, World};
+use crate::digest::Digest;
+use crate::learn::{Metric, Observer, Run, Step, Task};
+use crate::model::Policy;
+use crate::sample::{Levels, Sampling, Seeds, Simulator, mean_samples};
+use crate::simd::Cpu;
+use crate::store::{CellRecord, Measurements};
+use crate::{Parameters, Result};
+
+/// Part of every cell's key. Change it when the same seed would give other bits, so that a resumed
+/// sweep never mixes rows from the two.
+const ENGINE: &str = "slopewise streams 1";
+
+/// The parts of a cell that the sweep chooses.
+pub(super) struct Choices {
+    pub world: Arc<World>,
+    pub method: Arc<Method>,
+    /// The policy in the method's file, if it names one.
+    pub policy: Option<Arc<Policy>>,
+    /// See [`CellRecord::settings`].
+    pub settings: Parameters,
+    pub seed: u64,
+    pub cpu: Cpu,
+}
+
+/// A cell of a planned sweep.
+#[derive(Debug)]
+pub struct Cell {
+    /// What the results folder records about it.
+    pub record: CellRecord,
+    pub(super) world: Arc<World>,
+    pub(super) method: Arc<Method>,
+    pub(super) truth: Arc<Truth>,
+    policy: Arc<Policy>,
+    seed: u64,
+    /// A fingerprint of the seed, the model, the set, the algorithm's kind and any policy file.
+    identity: Digest,
+    cpu: Cpu,
+}
+
+impl Cell {
+    /// Solves what the cell is measured against, and resolves every `auto`.
+    pub(super) fn new(
+        choices: Choices,
+        model_digest: Digest,
+        uniform: &Arc<Policy>,
+    ) -> Result<Self> {
+        let Choices { world, method, policy, settings, seed, cpu } = choices;
+        let truth = match method.policy {
+            Some(_) => world.evaluation(policy.as_deref())?,
+            None => world.optimum()?,
+        };
+        if method.metrics.iter().any(|metric| matches!(metric, Metric::QError | Metric::VError)) {
+            world.require_unique(&truth)?;
+        }
+        let identity =
+            model_digest.with(world.set.digest.0).with(method.algorithm.name).with_words([seed]);
+        let identity = identity.with_numbers(policy.as_ref().map_or(&[], |policy| &policy.0));
+        let budgets = budgets(method.iterations);
+        let effort = |&budget: &u64| {
+            // With nothing sampled there is no cost to speak of, so the budget stands in.
+            let estimates =
+                method.learner.estimates(budget) as f64 / method.learner.log_factor(budget);
+            if estimates > 0.0 { estimates } else { budget as f64 }
+        };
+        let record = CellRecord {
+            id: String::new(),
+            key: String::new(),
+            model: world.model.name.clone(),
+            set: world.set.kind.to_owned(),
+            radius: world.set.radius,
+            algorithm: method.algorithm.name.to_owned(),
+            settings,
+            metrics: method.metrics.clone(),
+            efforts: budgets.iter().map(effort).collect(),
+            budgets,
+            theory: theory::examine(&world, &method, &truth, cpu)?,
+        };
+        let policy = policy.unwrap_or_else(|| uniform.clone());
+        Ok(Self { record, world, method, truth, policy, seed, identity, cpu }.named())
+    }
+
+    /// Names the cell by everything that goes into its rows, and by nothing else.
+    fn named(mut self) -> Self {
+        let CellRecord { model, set, radius, algorithm, metrics, budgets, .. } = &self.record;
+        let key = metrics
+            .iter()
+            .fold(self.identity.with(ENGINE).with(model), |key, m| key.with(m.name()));
+        let key = budgets.iter().fold(key, |key, &budget| key.with(json(self.parameters(budget))));
+        let id = format!("{model}/{set}-{radius}/{algorithm}/{}", key.short());
+        (self.record.id, self.record.key) = (id, key.short());
+        self
+    }
+
+    /// The columns of the rows at this budget, with every `auto` resolved.
+    pub(super) fn parameters(&self, budget: u64) -> Parameters {
+        let (layout, theory) = (self.world.model.layout(), &self.record.theory);
+        let mut all = self.dynamics(budget);
+        all.extend(self.world.set.parameters.clone());
+        all.extend(self.method.policy.as_deref().map(|name| ("policy".into(), name.into())));
+        all.extend(theory.clues.step.map(|_| ("step_tuned".into(), theory.step_tuned.into())));
+        all.insert("seed".into(), self.seed.into());
+        all.insert("states".into(), layout.states().into());
+        all.insert("actions".into(), layout.most_actions().into());
+        all.insert("max_iterations".into(), self.method.iterations.into());
+        let of_family = self
+            .record
+            .settings
+            .iter()
+            .filter(|(key, _)| *key == "family" || key.starts_with("model."));
+        all.extend(of_family.map(|(key, value)| (key.clone(), value.clone())));
+        all
+    }
+
+    /// The parameters that shape a run of this budget.
+    fn dynamics(&self, budget: u64) -> Parameters {
+        let (clues, mut all) = (self.record.theory.clues, Parameters::new());
+        if let Some((scale, offset)) = clues.step {
+            all.extend([
+                ("step_scale".into(), scale.into()),
+                ("step_offset".into(), offset.into()),
+            ]);
+        }
+        all.extend(
+            clues.max_level.map(|_| ("max_level".into(), self.method.level_at(budget).into())),
+        );
+        all.extend(self.method.learner.parameters(&self.task(budget)));
+        all
+    }
+
+    fn task(&self, iterations: u64) -> Task<'_> {
+        let (scale, offset) = self.record.theory.clues.step.unwrap_or((1.0, 1.0));
+        let (layout, rewards) = (self.world.model.layout(), self.world.model.rewards());
+        Task { layout, rewards, policy: &self.policy.0, step: Step { scale, offset }, iterations }
+    }
+
+    /// Whether one run gives every checkpoint.
+    fn is_one_run(&self) -> bool {
+        let level_grows = self.method.max_level == MaxLevel::Growing
+            && self.record.theory.clues.max_level.is_some();
+        self.method.learner.is_anytime() && !level_grows
+    }
+
+    /// The checkpoints of each run that a replica makes.
+    fn runs(&self) -> impl Iterator<Item = &[u64]> {
+        self.record.budgets.chunks(if self.is_one_run() { self.record.budgets.len() } else { 1 })
+    }
+
+    /// The estimates of each row that one replica makes.
+    pub fn estimates(&self) -> u64 {
+        self.runs().map(|stops| self.method.learner.estimates(stops[stops.len() - 1])).sum()
+    }
+
+    /// The transitions that one replica is expected to be charged.
+    pub fn expected_samples(&self) -> f64 {
+        let per_row = |&budget: &u64| {
+            let per_estimate = mean_samples(&*self.world.set.ball, self.method.level_at(budget));
+            self.method.learner.estimates(budget) as f64 * per_estimate
+        };
+        self.runs().filter_map(<[u64]>::last).map(per_row).sum::<f64>()
+            * self.world.model.layout().rows() as f64
+    }
+
+    /// Runs up to eight consecutive replicas and scores them at every checkpoint.
+    pub(super) fn measure(
+        &self,
+        simulator: &Simulator,
+        replicas: Range<u64>,
+        progress: Progress,
+    ) -> Result<Measurements> {
+        let mut scorer = Scorer::new(self, replicas.clone(), progress);
+        for checkpoints in self.runs() {
+            self.run(simulator, replicas.clone(), checkpoints, &mut scorer)?;
+        }
+        scorer.finish()
+    }
+
+    /// One run of up to eight consecutive replicas, as long as the last of `checkpoints`.
+    pub(super) fn run(
+        &self,
+        simulator: &Simulator,
+        replicas: Range<u64>,
+        checkpoints: &[u64],
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let iterations = checkpoints[checkpoints.len() - 1];
+        // Fresh runs of one replica are independent of each other too.
+        let key = self.identity.with(json(self.dynamics(iterations)));
+        let key = key.with_words((!self.is_one_run()).then_some(iterations));
+        let seeds = Seeds { key, first_replica: replicas.start, replicas: replicas.count() };
+        let levels = Levels::up_to(self.method.level_at(iterations));
+        let estimator = Sampling { simulator, ball: &*self.world.set.ball, levels, cpu: self.cpu }
+            .estimator(seeds);
+        self.method.learner.learn(&mut Run::new(
+            self.task(iterations),
+            self.cpu,
+            estimator,
+            checkpoints,
+            observer,
+        ))
+    }
+}
+
+fn json(parameters: Parameters) -> String {
+    serde_json::Value::from(parameters).to_string()
+}
+
+/// 1, 2, 3, 4, 6, 8, 11, 16, …: two to each doubling, ending at `iterations`.
+fn budgets(iterations: u64) -> Vec<u64> {
+    let budget = |half_doublings: u32| (((1u128 << half_doublings) as f64).sqrt() + 0.5) as u64;
+    // A checkpoint just short of the last would add cost and no information.
+    let early = (0..).map(budget).take_while(|&budget| budget as f64 * 1.15 < iterations as f64);
+    let mut budgets: Vec<_> = early.chain([iterations]).collect();
+    budgets.dedup();
+    budgets
+}

@@ -1,0 +1,92 @@
+//! The sweep file: its top-level keys, and its axes expanded.
+
+use std::path::Path;
+
+use super::inputs::Inputs;
+use super::{MAX_CELLS, MAX_REPLICAS};
+use crate::error::FileContext;
+use crate::input::{Settings, Value};
+use crate::model::ModelSource;
+use crate::{Error, Result};
+
+/// The commented sweep that `slopewise init` writes.
+pub const STARTER: &str = include_str!("starter.toml");
+
+const KEYS: [&str; 9] =
+    ["name", "seed", "replicas", "models", "sets", "algorithms", "epsilons", "quantile", "files"];
+
+/// What the user asked for. No model has been loaded yet.
+#[derive(Debug)]
+pub struct Sweep {
+    /// Its `name` key, or else its file's name.
+    pub name: String,
+    pub(super) text: String,
+    pub(super) seed: u64,
+    pub(super) replicas: u64,
+    pub(super) epsilons: Vec<f64>,
+    pub(super) quantile: Option<f64>,
+    pub(super) models: Vec<ModelSource>,
+    pub(super) sets: Vec<Settings>,
+    pub(super) algorithms: Vec<Settings>,
+    pub(super) inputs: Inputs,
+}
+
+impl Sweep {
+    /// Reads a sweep file.
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&std::fs::read_to_string(path).reading(path)?, path)
+    }
+
+    /// Parses a sweep as if it were the file at `path`, which gives it its name and the folder
+    /// that its files are relative to.
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let file = Settings::parse(text, path.display())?;
+        file.allow(&KEYS)?;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let inputs = Inputs::new(path, file.optional("files", Value::settings)?)?;
+        let positives = |list: &Value| list.items()?.iter().map(Value::positive).collect();
+        let mut models = Vec::new();
+        for entry in file.require("models", r#"["ride-hailing"]"#)?.items()? {
+            models.extend(ModelSource::expand(entry, &|name| inputs.find(name), MAX_CELLS)?);
+        }
+        let sweep = Self {
+            name: file.optional("name", folder_name)?.unwrap_or(&stem).to_owned(),
+            text: text.to_owned(),
+            seed: file.optional("seed", |seed| seed.integer(0..=i64::MAX as u64))?.unwrap_or(1),
+            replicas: file.require("replicas", "1024")?.integer(1..=MAX_REPLICAS)?,
+            epsilons: file.optional("epsilons", positives)?.unwrap_or_default(),
+            quantile: file.optional("quantile", Value::share)?,
+            models,
+            sets: expand(file.require("sets", r#"[{ kind = "tv", radius = 0.1 }]"#)?)?,
+            algorithms: expand(
+                file.require("algorithms", r#"[{ kind = "q-learning", iterations = 65536 }]"#)?,
+            )?,
+            inputs,
+        };
+        let cells = sweep.models.len() * sweep.sets.len() * sweep.algorithms.len();
+        if cells > MAX_CELLS {
+            let problem =
+                format!("the sweep has {cells} cells, and the limit is {MAX_CELLS}; split it");
+            return Err(Error::input(path.display(), problem));
+        }
+        Ok(sweep)
+    }
+}
+
+/// A name that can only mean one folder under `data/runs`.
+fn folder_name(value: &Value) -> Result<&str> {
+    let name = value.text()?;
+    if Path::new(name).file_name().is_some_and(|last| last == name) {
+        return Ok(name);
+    }
+    Err(value.refuse("names the results folder, so it cannot be a path; use --out for that"))
+}
+
+/// Every combination along the axes of each table in a list.
+fn expand(tables: &Value) -> Result<Vec<Settings>> {
+    let mut all = Vec::new();
+    for table in tables.items()? {
+        all.extend(table.settings()?.combinations(&["metrics"], MAX_CELLS)?);
+    }
+    Ok(all)
+}

@@ -1,0 +1,115 @@
+//! One entry of `[[algorithms]]`, checked: the learner and the keys that all learners share.
+
+use crate::input::{Data, Settings, Value};
+use crate::learn::{Algorithm, Learner, MAX_ITERATIONS, Metric, Step, ceil_log2};
+use crate::sample::MAX_LEVEL;
+use crate::{Error, Result};
+
+const SHARED_KEYS: [&str; 3] = ["iterations", "max_level", "metrics"];
+
+/// The highest MLMC level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum MaxLevel {
+    Fixed(u32),
+    /// ⌈log₂ T⌉ for each budget T, which needs a fresh run per budget.
+    Growing,
+}
+
+/// How the step is chosen.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum StepRule {
+    /// The algorithm has no `step` key.
+    Unused,
+    /// From the spectral gap of the true model.
+    Auto,
+    Given(Step),
+}
+
+#[derive(Debug)]
+pub(super) struct Method {
+    pub algorithm: Algorithm,
+    pub learner: Box<dyn Learner>,
+    pub settings: Settings,
+    pub iterations: u64,
+    pub step: StepRule,
+    pub max_level: MaxLevel,
+    pub metrics: Vec<Metric>,
+    /// "uniform" or a file's name, if the algorithm evaluates a policy.
+    pub policy: Option<String>,
+}
+
+impl Method {
+    pub fn new(settings: &Settings, algorithms: &[Algorithm]) -> Result<Self> {
+        let kinds: Vec<_> =
+            algorithms.iter().map(|algorithm| (algorithm.name, algorithm.keys)).collect();
+        let algorithm = algorithms[settings.kind(&SHARED_KEYS, &kinds)?];
+        let iterations = settings.require("iterations", "65536")?.integer(1..=MAX_ITERATIONS)?;
+        let automatic = MaxLevel::Fixed(level_for(iterations));
+        let max_level = |value: &Value| match value.data {
+            Data::Text(_) => {
+                Ok([automatic, MaxLevel::Growing][value.choice(&["auto", "growing"])?])
+            }
+            _ => Ok(MaxLevel::Fixed(value.integer(0..=MAX_LEVEL.into())? as u32)),
+        };
+        let takes = |key| algorithm.keys.contains(&key);
+        let default_step = if takes("step") { StepRule::Auto } else { StepRule::Unused };
+        let policy = settings.optional("policy", Value::text)?.unwrap_or("uniform");
+        let metrics = settings.optional("metrics", |list| metrics(list, &algorithm))?;
+        Ok(Self {
+            algorithm,
+            learner: (algorithm.build)(settings)?,
+            settings: settings.clone(),
+            iterations,
+            step: settings.optional("step", step_rule)?.unwrap_or(default_step),
+            max_level: settings.optional("max_level", max_level)?.unwrap_or(automatic),
+            metrics: metrics.unwrap_or_else(|| algorithm.default_metrics.to_vec()),
+            policy: takes("policy").then(|| policy.to_owned()),
+        })
+    }
+
+    /// The level in a run of this many iterations.
+    pub fn level_at(&self, iterations: u64) -> u32 {
+        match self.max_level {
+            MaxLevel::Fixed(level) => level,
+            MaxLevel::Growing => level_for(iterations),
+        }
+    }
+
+    /// Refuses a run whose sample count would not fit its 64-bit column.
+    pub fn check_size(&self, rows: usize) -> Result<()> {
+        let estimates = self.learner.estimates(self.iterations) as f64 * rows as f64;
+        if estimates < 1e16 {
+            return Ok(());
+        }
+        let problem =
+            format!("one replica would make {estimates:.0e} estimates, which takes years");
+        Err(Error::input(self.settings.place(), format!("{problem}; lower iterations")))
+    }
+}
+
+/// At this level the truncation bias, of order 2^(−level/2), matches the noise, of order T^−½.
+fn level_for(iterations: u64) -> u32 {
+    ceil_log2(iterations).min(MAX_LEVEL)
+}
+
+fn step_rule(value: &Value) -> Result<StepRule> {
+    let Data::Settings(given) = &value.data else {
+        let remedy = r#"write "auto", or { scale = 2, offset = 4 } for scale / (t + offset)"#;
+        return value.choice(&["auto"]).map(|_| StepRule::Auto).map_err(|_| value.refuse(remedy));
+    };
+    given.allow(&["scale", "offset"])?;
+    let scale = given.require("scale", "2")?.positive()?;
+    let offset = given.optional("offset", Value::positive)?.unwrap_or(scale.max(1.0));
+    Ok(StepRule::Given(Step { scale, offset }))
+}
+
+fn metrics(list: &Value, algorithm: &Algorithm) -> Result<Vec<Metric>> {
+    let names: Vec<_> = algorithm.metrics.iter().map(|metric| metric.name()).collect();
+    let refuse = |item: &Value| item.refuse(format!("{} has {}", algorithm.name, names.join(", ")));
+    let metric =
+        |item: &Value| Ok(algorithm.metrics[item.choice(&names).map_err(|_| refuse(item))?]);
+    let mut metrics = list.items()?.iter().map(metric).collect::<Result<Vec<_>>>()?;
+    metrics.sort();
+    metrics.dedup();
+    Ok(metrics)
+}

@@ -1,0 +1,30 @@
+//! The sweep file, its cells, and running them on rayon.
+//!
+//! [`Sweep`] is what the user wrote, [`Plan`] is that checked and solved, and [`Plan::run`] fills a
+//! results folder with whatever it lacks.
+
+mod cell;
+mod execute;
+mod file;
+mod forecast;
+mod inputs;
+mod method;
+mod pending;
+mod plan;
+mod score;
+mod shards;
+mod single;
+mod theory;
+mod truth;
+
+pub use cell::Cell;
+pub use execute::Outcome;
+pub use file::{STARTER, Sweep};
+pub use forecast::Forecast;
+pub use plan::Plan;
+pub use single::Learned;
+
+/// The most cells in one sweep.
+pub const MAX_CELLS: usize = 10_000;
+/// The most replicas in one cell.
+pub const MAX_REPLICAS: u64 = 10_000_000;

@@ -1,0 +1,196 @@
+//! Checks a whole sweep and solves its models, before any sampling and any writing.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::cell::Choices;
+use super::method::Method;
+use super::truth::World;
+use super::{Cell, Sweep};
+use crate::input::{Data, Value};
+use crate::learn::{ALGORITHMS, Algorithm};
+use crate::model::{Model, ModelSource, Policy};
+use crate::sets::UncertaintySet;
+use crate::simd::Cpu;
+use crate::store::{Attachment, FORMAT, Manifest};
+use crate::{Error, Parameters, Result, Watcher, memory};
+
+/// A sweep that is known to be sound.
+#[derive(Debug)]
+pub struct Plan {
+    /// What the results folder will record.
+    pub manifest: Manifest,
+    /// The cells that can run.
+    pub cells: Vec<Cell>,
+    pub(super) attachments: Vec<Attachment>,
+}
+
+impl Plan {
+    /// Plans `sweep` with the built-in algorithms.
+    pub fn new(sweep: &Sweep, watcher: &dyn Watcher) -> Result<Self> {
+        Self::with_algorithms(sweep, &ALGORITHMS, watcher)
+    }
+
+    /// Plans a sweep whose `kind`s are among `algorithms`.
+    ///
+    /// Anything miswritten refuses the whole sweep. A cell that is well written but has no answer
+    /// to measure against is reported and left out, unless that leaves none.
+    pub fn with_algorithms(
+        sweep: &Sweep,
+        algorithms: &[Algorithm],
+        watcher: &dyn Watcher,
+    ) -> Result<Self> {
+        let method = |settings| Method::new(settings, algorithms).map(Arc::new);
+        let methods = sweep.algorithms.iter().map(method).collect::<Result<Vec<_>>>()?;
+        let mut attachments = Vec::new();
+        let (mut drafts, mut bytes) = (Vec::new(), 0);
+        for source in &sweep.models {
+            let model = Arc::new(source.load()?);
+            model.notes.iter().for_each(|note| watcher.note(&format!("{}: {note}", model.name)));
+            bytes += resident_bytes(&model, sweep.sets.len());
+            memory::require(bytes, "holding the sweep's models and their solutions")?;
+            let (digest, uniform) = (model.digest(), Arc::new(Policy::uniform(model.layout())));
+            let own = choices(sweep, source, &model, &methods)?;
+            drafts.extend(own.into_iter().map(|choices| (choices, digest, uniform.clone())));
+            if source.file().is_none() {
+                attachments.push(Attachment::Model {
+                    name: format!("models/{}.parquet", digest.short()),
+                    model,
+                });
+            }
+        }
+        attachments.extend(sweep.inputs.attachments(&sweep.name, &sweep.text)?);
+
+        let outcomes: Vec<_> = drafts
+            .into_par_iter()
+            .map(|(choices, digest, uniform)| {
+                let (world, kind) = (&choices.world, choices.method.algorithm.name);
+                let name = format!(
+                    "{}, {} {}, {kind}",
+                    world.model.name, world.set.kind, world.set.radius
+                );
+                Cell::new(choices, digest, &uniform).map_err(|error| error.within(name))
+            })
+            .collect();
+        let (cells, failures) = sort_out(outcomes)?;
+        failures.iter().for_each(|failure| watcher.note(&format!("leaving out {failure}")));
+        let manifest = Manifest {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            name: sweep.name.clone(),
+            seed: sweep.seed,
+            replicas: sweep.replicas,
+            epsilons: sweep.epsilons.clone(),
+            quantile: sweep.quantile,
+            sweep: sweep.text.clone(),
+            cells: cells.iter().map(|cell| cell.record.clone()).collect(),
+            failures,
+        };
+        Ok(Self { manifest, cells, attachments })
+    }
+}
+
+/// Every set and method for one model, with the files that they name read and checked.
+fn choices(
+    sweep: &Sweep,
+    source: &ModelSource,
+    model: &Arc<Model>,
+    methods: &[Arc<Method>],
+) -> Result<Vec<Choices>> {
+    let (mut policies, mut all) = (HashMap::new(), Vec::new());
+    for method in methods {
+        method.check_size(model.layout().rows())?;
+        if let Some(name) = method
+            .policy
+            .as_deref()
+            .filter(|&name| name != "uniform" && !policies.contains_key(name))
+        {
+            policies.insert(name, Arc::new(Policy::read(&sweep.inputs.find(name), model)?));
+        }
+    }
+    let mut of_model = Parameters::new();
+    match source.family() {
+        Some((family, values)) => {
+            of_model.insert("family".into(), family.into());
+            values.for_each(|value| flatten("model.", value, &mut of_model));
+        }
+        None => of_model.extend([("model".into(), model.name.as_str().into())]),
+    }
+    for settings in &sweep.sets {
+        let set = UncertaintySet::from_settings(settings, model, &|name| sweep.inputs.find(name))?;
+        let mut of_set = of_model.clone();
+        of_set.extend([("set".into(), set.kind.into()), ("radius".into(), set.radius.into())]);
+        of_set.extend(set.parameters.clone());
+        let ignores_levels = set.ball.contamination().is_some();
+        let world = Arc::new(World::new(model.clone(), set));
+        for method in methods {
+            let mut settings = of_set.clone();
+            settings.insert("algorithm".into(), method.algorithm.name.into());
+            let matters = |key: &str| match key {
+                "kind" | "metrics" => false,
+                "max_level" => !ignores_levels,
+                _ => true,
+            };
+            method
+                .settings
+                .values()
+                .filter(|value| matters(&value.key))
+                .for_each(|value| flatten("", value, &mut settings));
+            let policy = method.policy.as_deref().and_then(|name| policies.get(name)).cloned();
+            all.push(Choices {
+                world: world.clone(),
+                method: method.clone(),
+                policy,
+                settings,
+                seed: sweep.seed,
+                cpu: Cpu::detect()?,
+            });
+        }
+    }
+    Ok(all)
+}
+
+/// Adds `value` under its key, or a table's values under dotted keys.
+fn flatten(prefix: &str, value: &Value, into: &mut Parameters) {
+    let key = format!("{prefix}{}", value.key);
+    let flat = match &value.data {
+        Data::Settings(nested) => {
+            return nested.values().for_each(|own| flatten(&format!("{key}."), own, into));
+        }
+        Data::Flag(flag) => (*flag).into(),
+        Data::Integer(integer) => {
+            u64::try_from(*integer).map_or((*integer as f64).into(), Into::into)
+        }
+        Data::Number(number) => (*number).into(),
+        Data::Text(text) => text.as_str().into(),
+        Data::List(_) => value.to_string().into(),
+    };
+    into.insert(key, flat);
+}
+
+/// The distinct cells, and the messages of those that failed. If all failed, the first error.
+fn sort_out(outcomes: Vec<Result<Cell>>) -> Result<(Vec<Cell>, Vec<String>)> {
+    let (mut cells, mut errors, mut keys) = (Vec::new(), Vec::<Error>::new(), HashSet::new());
+    for outcome in outcomes {
+        match outcome {
+            Ok(cell) => cells.extend(keys.insert(cell.record.key.clone()).then_some(cell)),
+            Err(error) => errors.push(error),
+        }
+    }
+    errors.dedup();
+    match errors.first() {
+        Some(first) if cells.is_empty() => Err(first.clone()),
+        _ => Ok((cells, errors.iter().map(Error::to_string).collect())),
+    }
+}
+
+/// The memory that a model and its exact solutions hold for the whole sweep.
+fn resident_bytes(model: &Model, sets: usize) -> u64 {
+    let (layout, distances) =
+        (model.layout(), model.distances().map_or(0, |own| own.states().pow(2)));
+    let per_set = 32 * layout.rows() + 10 * distances;
+    (12 * model.transitions().entries() + 28 * layout.rows() + 8 * distances + sets * per_set)
+        as u64
+}

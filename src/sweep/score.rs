@@ -1,0 +1,163 @@
+//! Measures a learner's estimates against the truth.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::Cell;
+use crate::exact::Solver;
+use crate::learn::{Estimate, Metric, Observer};
+use crate::model::{Layout, Policy};
+use crate::sample::copy_lane;
+use crate::simd::{LANES, Lanes};
+use crate::store::Measurements;
+use crate::{Error, Result};
+
+/// Told of each few estimates of every row that a group makes. An error from it ends the run.
+pub(super) type Progress<'a> = &'a dyn Fn(u64) -> Result<()>;
+
+/// Scores a group of replicas.
+pub(super) struct Scorer<'a> {
+    cell: &'a Cell,
+    progress: Progress<'a>,
+    /// Laid out whole from the start, and filled checkpoint by checkpoint.
+    measurements: Measurements,
+    lanes: usize,
+    checkpoints_done: usize,
+    solver: Option<Solver<'a>>,
+    /// The gaps of the deterministic policies met so far: learners return to the same few.
+    known_gaps: HashMap<Vec<usize>, f64>,
+}
+
+impl<'a> Scorer<'a> {
+    pub fn new(cell: &'a Cell, replicas: Range<u64>, progress: Progress<'a>) -> Self {
+        let lanes = replicas.clone().count();
+        let rows = lanes * cell.record.budgets.len() * cell.record.metrics.len();
+        let measurements =
+            Measurements { replicas, samples: vec![0; rows], errors: vec![0.0; rows] };
+        let (solver, known_gaps) = Default::default();
+        Self { cell, progress, measurements, lanes, checkpoints_done: 0, solver, known_gaps }
+    }
+
+    pub fn finish(self) -> Result<Measurements> {
+        match self.cell.record.budgets.get(self.checkpoints_done) {
+            None => Ok(self.measurements),
+            Some(skipped) => {
+                Err(Error::Failure(format!("the learner skipped the checkpoint at {skipped}")))
+            }
+        }
+    }
+
+    fn errors(&mut self, metric: Metric, estimate: Estimate) -> Result<Lanes> {
+        let truth = &self.cell.truth.solution;
+        Ok(match (metric, estimate) {
+            (Metric::QError, Estimate::Optimum(q)) => largest(
+                q.iter().zip(&truth.q).map(|(&own, exact)| (exact - truth.q[0]) - (own - q[0])),
+            ),
+            (Metric::QError, Estimate::Evaluation { q, .. }) => distance(&truth.q, q),
+            (Metric::VError, Estimate::Evaluation { v, .. }) => distance(&truth.v, v),
+            (Metric::GainError, Estimate::Evaluation { gain, .. }) => {
+                distance(&[truth.gain], &[gain])
+            }
+            (Metric::PolicyGap, Estimate::Optimum(_) | Estimate::Policy(_)) => {
+                let mut gaps = Lanes::splat(f64::INFINITY);
+                for lane in 0..self.lanes {
+                    if let Some(policy) = policy_of(self.cell.world.model.layout(), estimate, lane)
+                    {
+                        gaps[lane] = self.gap(&policy)?;
+                    }
+                }
+                gaps
+            }
+            _ => {
+                return Err(Error::Failure(format!(
+                    "the learner's estimate has no {}",
+                    metric.name()
+                )));
+            }
+        })
+    }
+
+    /// g* minus the policy's exact robust gain; 0 if the certificates cannot tell them apart.
+    fn gap(&mut self, policy: &Policy) -> Result<f64> {
+        let (optimum, layout) = (&self.cell.truth.solution, self.cell.world.model.layout());
+        if *policy == optimum.policy {
+            return Ok(0.0);
+        }
+        let is_deterministic = policy.0.iter().all(|&share| share == 0.0 || share == 1.0);
+        let actions = is_deterministic.then(|| policy.actions(layout));
+        if let Some(&gap) = actions.as_ref().and_then(|actions| self.known_gaps.get(actions)) {
+            return Ok(gap);
+        }
+        (self.progress)(0)?;
+        // Always starting from V* makes the result depend on the policy alone.
+        let (gain, error) = self.solver().least_gain(policy, &optimum.v)?;
+        let gap = optimum.gain - gain;
+        let gap =
+            if gap > error + optimum.residual + f64::EPSILON * gain.abs() { gap } else { 0.0 };
+        self.known_gaps
+            .extend(actions.filter(|actions| actions.len() < 10_000).map(|actions| (actions, gap)));
+        Ok(gap)
+    }
+
+    fn solver(&mut self) -> &mut Solver<'a> {
+        self.solver.get_or_insert_with(|| Solver::new(self.cell.world.problem()))
+    }
+}
+
+impl Observer for Scorer<'_> {
+    fn progress(&mut self, estimates: u64) -> Result<()> {
+        (self.progress)(estimates)
+    }
+
+    fn checkpoint(&mut self, estimate: Estimate, samples: [u64; LANES]) -> Result<()> {
+        let (metrics, checkpoints) = (&self.cell.record.metrics, self.cell.record.budgets.len());
+        for (at, &metric) in metrics.iter().enumerate() {
+            let errors = self.errors(metric, estimate)?;
+            for lane in 0..self.lanes {
+                let row = (lane * checkpoints + self.checkpoints_done) * metrics.len() + at;
+                self.measurements.samples[row] = samples[lane] as i64;
+                self.measurements.errors[row] = errors[lane];
+            }
+        }
+        self.checkpoints_done += 1;
+        Ok(())
+    }
+
+    fn exact_q(&mut self, policy: &[Lanes], q: &mut [Lanes]) -> Result<()> {
+        let (start, mut own) = (&self.cell.truth.solution.v, Policy(Vec::new()));
+        for lane in 0..self.lanes {
+            // Without noise, replicas keep the same policy.
+            if lane > 0 && policy.iter().all(|share| share[lane] == share[0]) {
+                q.iter_mut().for_each(|q| q[lane] = q[0]);
+                continue;
+            }
+            copy_lane(policy, lane, &mut own.0);
+            let exact = self.solver().solve(Some(&own), start)?.q;
+            q.iter_mut().zip(exact).for_each(|(q, exact)| q[lane] = exact);
+        }
+        Ok(())
+    }
+}
+
+/// The policy that one lane's estimate stands for, unless it has diverged or stands for none.
+pub(super) fn policy_of(layout: &Layout, estimate: Estimate, lane: usize) -> Option<Policy> {
+    let (Estimate::Optimum(all) | Estimate::Policy(all)) = estimate else {
+        return None;
+    };
+    let mut own = Vec::new();
+    copy_lane(all, lane, &mut own);
+    own.iter().all(|x| x.is_finite()).then(|| match estimate {
+        Estimate::Optimum(_) => Policy::greedy(layout, &own),
+        _ => Policy(own),
+    })
+}
+
+fn distance(exact: &[f64], own: &[Lanes]) -> Lanes {
+    largest(exact.iter().zip(own).map(|(&exact, &own)| exact - own))
+}
+
+/// The largest magnitude in each lane, which is infinite if any is NaN.
+fn largest(differences: impl Iterator<Item = Lanes>) -> Lanes {
+    let magnitude = |x: f64| if x.is_nan() { f64::INFINITY } else { x.abs() };
+    differences.fold(Lanes::ZERO, |largest, next| largest.max(Lanes(next.0.map(magnitude))))
+}

@@ -1,0 +1,114 @@
+//! What the true model says about a cell: its automatic step, and what to expect of it.
+
+use ndarray::Array2;
+
+use super::method::{MaxLevel, Method, StepRule};
+use super::truth::{Truth, World};
+use crate::digest::Digest;
+use crate::learn::{Metric, Step};
+use crate::sample::{Levels, Sampling, Simulator, mean_samples};
+use crate::sets::Adversary;
+use crate::simd::Cpu;
+use crate::stats::{Clues, MAX_PREDICTED_ROWS, predicted_square_error};
+use crate::store::Theory;
+use crate::{Error, Result, text};
+
+/// Sweeps of eight replicas at level 0, halving with each level, that give the MLMC estimator's
+/// variances to about 1%.
+const VARIANCE_SWEEPS: u64 = 1 << 12;
+
+pub(super) fn examine(world: &World, method: &Method, truth: &Truth, cpu: Cpu) -> Result<Theory> {
+    let step_tuned = method.step == StepRule::Auto;
+    let mut gap = world.gap(truth, step_tuned);
+    // An actor's critic meets every policy from the uniform one to the best.
+    if method.algorithm.metrics == [Metric::PolicyGap] {
+        gap = gap.min(world.gap(&*world.evaluation(None)?, step_tuned));
+    }
+    let step = match method.step {
+        StepRule::Unused => None,
+        StepRule::Auto => Some(automatic_step(gap)?),
+        StepRule::Given(step) => Some(step),
+    };
+    let uses_levels = world.set.ball.contamination().is_none();
+    let nature = Adversary::new(&*world.set.ball, &truth.solution.v);
+    let margins = world.model.transitions().iter().map(|row| nature.margin(row).deviations);
+    let fixed = |key| method.settings.get(key).and_then(|value| value.integer(0..=u64::MAX).ok());
+    let is_predictable = method.algorithm.name == "q-learning"
+        && method.metrics.contains(&Metric::QError)
+        && !(uses_levels && method.max_level == MaxLevel::Growing);
+    let level = method.level_at(method.iterations);
+    let predict = |step: Step| predicted_constant(world, truth, step.scale, level, cpu);
+    Ok(Theory {
+        within_theorem: world.within_theorem(),
+        step_tuned,
+        predicted_constant: step.filter(|_| is_predictable).and_then(predict),
+        clues: Clues {
+            step: step.map(|step| (step.scale, step.offset)),
+            spectral_gap: Some(gap),
+            max_level: uses_levels.then_some(level),
+            kink_distance: margins.reduce(f64::min).filter(|distance| distance.is_finite()),
+            fixed_batch: fixed("batch"),
+            fixed_actor_steps: fixed("actor_steps"),
+        },
+    })
+}
+
+/// A scale of 1 / gap gives the slowest mode its least variance, and an equal offset keeps every
+/// step at or below 1. Two digits are all that the choice deserves.
+fn automatic_step(gap: f64) -> Result<Step> {
+    if gap == 0.0 {
+        return Err(Error::Input(
+            "the worst-case chain has several closed classes, so no spectral gap sets the step; \
+             give one, as in step = { scale = 2, offset = 4 }"
+                .into(),
+        ));
+    }
+    let scale = text::round(text::round(1.0 / gap, 6), 2).max(1.0);
+    Ok(Step { scale, offset: scale })
+}
+
+/// The limit of N(ε) ε² for Q-learning, where the central limit theorem applies.
+fn predicted_constant(
+    world: &World,
+    truth: &Truth,
+    scale: f64,
+    level: u32,
+    cpu: Cpu,
+) -> Option<f64> {
+    let (layout, optimum) = (world.model.layout(), &truth.solution);
+    if !(2..=MAX_PREDICTED_ROWS).contains(&layout.rows()) || world.problem().has_tie(optimum) {
+        return None;
+    }
+    // H Q (row) = r + Σ worst(row, s) Q(s, best action at s).
+    let best = optimum.policy.actions(layout);
+    let mut jacobian = Array2::zeros((layout.rows(), layout.rows()));
+    for (row, worst) in world.problem().worst_rows(&optimum.v).iter().enumerate() {
+        for (next, probability) in worst.entries() {
+            jacobian[[row, layout.rows_of(next).start + best[next]]] += probability;
+        }
+    }
+    let per_sweep = layout.rows() as f64 * mean_samples(&*world.set.ball, level);
+    Some(
+        per_sweep
+            * predicted_square_error(&jacobian, &variances(world, &optimum.v, level, cpu), scale)?,
+    )
+}
+
+/// The variance of each row's estimate at `v`: exact for one sample, measured for MLMC.
+fn variances(world: &World, v: &[f64], level: u32, cpu: Cpu) -> Vec<f64> {
+    let (ball, rows) = (&*world.set.ball, world.model.transitions());
+    if let Some(share) = ball.contamination() {
+        let variance = |row: crate::model::Row| {
+            let mean = row.mean_above(v, 0.0);
+            row.entries().map(|(next, p)| p * ((1.0 - share) * (v[next] - mean)).powi(2)).sum()
+        };
+        return rows.iter().map(variance).collect();
+    }
+    let simulator = Simulator::new(&world.model);
+    let sampling = Sampling { simulator: &simulator, ball, levels: Levels::up_to(level), cpu };
+    let mut nature = Adversary::new(ball, v);
+    let exact: Vec<_> = rows.iter().map(|row| nature.support(row)).collect();
+    let sweeps = |level: u32| (VARIANCE_SWEEPS >> level).max(16);
+    let measured = sampling.stratified(v, &exact, Digest::default(), sweeps);
+    measured.into_iter().map(|row| row.variance).collect()
+}

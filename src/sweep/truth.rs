@@ -1,0 +1,92 @@
+//! The exact solution that a cell's errors are measured from.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::exact::{Assumptions, Figure, Problem, Solution};
+use crate::model::{Model, Policy};
+use crate::sets::UncertaintySet;
+use crate::{Error, Result};
+
+/// Up to this many states, an exact spectral gap takes no time worth counting.
+const CHEAP_DENSE_STATES: usize = 64;
+
+/// One model and one set. Each fact about them is worked out once, when a cell first needs it.
+#[derive(Debug)]
+pub(super) struct World {
+    pub model: Arc<Model>,
+    pub set: UncertaintySet,
+    optimum: OnceLock<Result<Arc<Truth>>>,
+    uniform: OnceLock<Result<Arc<Truth>>>,
+    within_theorem: OnceLock<Option<bool>>,
+}
+
+/// The optimum, or the values of one policy.
+#[derive(Debug)]
+pub(super) struct Truth {
+    pub solution: Solution,
+    is_optimum: bool,
+    is_unique: OnceLock<Result<bool>>,
+    rough_gap: OnceLock<f64>,
+    tuning_gap: OnceLock<f64>,
+}
+
+impl World {
+    pub fn new(model: Arc<Model>, set: UncertaintySet) -> Self {
+        let (optimum, uniform, within_theorem) = Default::default();
+        Self { model, set, optimum, uniform, within_theorem }
+    }
+
+    pub fn problem(&self) -> Problem<'_> {
+        Problem { model: &self.model, ball: &*self.set.ball }
+    }
+
+    pub fn optimum(&self) -> Result<Arc<Truth>> {
+        self.optimum.get_or_init(|| self.solve(None)).clone()
+    }
+
+    /// The values of `policy`, or with `None` of the uniform policy.
+    pub fn evaluation(&self, policy: Option<&Policy>) -> Result<Arc<Truth>> {
+        let uniform = || self.solve(Some(&Policy::uniform(self.model.layout())));
+        policy
+            .map_or_else(|| self.uniform.get_or_init(uniform).clone(), |own| self.solve(Some(own)))
+    }
+
+    pub fn within_theorem(&self) -> Option<bool> {
+        *self
+            .within_theorem
+            .get_or_init(|| Assumptions::cover(&self.model, &*self.set.ball, self.set.radius))
+    }
+
+    /// Refuses to measure distance from values that are not the only solution.
+    pub fn require_unique(&self, truth: &Truth) -> Result<()> {
+        let policy = (!truth.is_optimum).then_some(&truth.solution.policy);
+        if truth
+            .is_unique
+            .get_or_init(|| self.problem().is_unique(policy, &truth.solution))
+            .clone()?
+        {
+            return Ok(());
+        }
+        Err(Error::Input(
+            "V is not unique up to a constant, because separate closed classes have equal gains, so \
+             q_error and v_error have no meaning; use policy_gap or gain_error, or a contamination \
+             or tv radius above 0"
+                .into(),
+        ))
+    }
+
+    /// The spectral gap of the worst-case chain. It gets more work if a step will be set from it.
+    pub fn gap(&self, truth: &Truth, is_for_tuning: bool) -> f64 {
+        let (known, dense_states) = match is_for_tuning {
+            true => (&truth.tuning_gap, Figure::DENSE_STATES),
+            false => (&truth.rough_gap, CHEAP_DENSE_STATES),
+        };
+        *known.get_or_init(|| self.problem().spectral_gap(&truth.solution, dense_states).value)
+    }
+
+    fn solve(&self, policy: Option<&Policy>) -> Result<Arc<Truth>> {
+        let (is_unique, rough_gap, tuning_gap) = Default::default();
+        let (solution, is_optimum) = (self.problem().solve(policy)?, policy.is_none());
+        Ok(Arc::new(Truth { solution, is_optimum, is_unique, rough_gap, tuning_gap }))
+    }
+}

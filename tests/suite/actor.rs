@@ -1,0 +1,68 @@
+//! The actor's step.
+
+use proptest::prelude::*;
+use slopewise::learn::project_onto_simplex;
+
+use crate::support::{Desk, assert_close, number, numbers, seeded};
+
+/// The maximiser of ζ ⟨q, p⟩ − ‖p − π‖² over the simplex, by shifting ever smaller amounts of
+/// probability between pairs of actions while that helps.
+fn brute_force(policy: &[f64], q: &[f64], zeta: f64) -> Vec<f64> {
+    let objective = |p: &[f64]| {
+        (0..p.len()).map(|a| zeta * q[a] * p[a] - (p[a] - policy[a]).powi(2)).sum::<f64>()
+    };
+    let (mut best, mut amount) = (policy.to_vec(), 1.0f64);
+    while amount > 1e-9 {
+        let start = objective(&best);
+        for (from, to) in (0..q.len()).flat_map(|from| (0..q.len()).map(move |to| (from, to))) {
+            let (mut trial, shift) = (best.clone(), amount.min(best[from]));
+            trial[from] -= shift;
+            trial[to] += shift;
+            best = if objective(&trial) > objective(&best) + 1e-15 { trial } else { best };
+        }
+        amount /= if objective(&best) > start { 1.0 } else { 2.0 };
+    }
+    best
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn the_projection_is_the_maximiser(actions in prop::collection::vec((0.01..1.0f64, -2.0..2.0f64), 1..7), zeta in 0.0..5.0f64) {
+        let (weights, q): (Vec<_>, Vec<_>) = actions.into_iter().unzip();
+        let policy: Vec<_> = weights.iter().map(|weight| weight / weights.iter().sum::<f64>()).collect();
+        let mut point: Vec<_> = policy.iter().zip(&q).map(|(p, q)| p + zeta * q / 2.0).collect();
+        project_onto_simplex(&mut point, &mut Vec::new());
+        assert_close(&point, &brute_force(&policy, &q, zeta), 1e-6);
+    }
+}
+
+const LEARN: &str =
+    "learn control-loop --set tv --radius 0.1 --algorithm actor-critic --with exact_critic=true";
+
+#[test]
+fn one_step_with_an_exact_critic_is_algorithm_2s() {
+    let desk = Desk::new();
+    let q = numbers(&desk.json("solve control-loop --set tv --radius 0.1 --policy uniform")["q"]);
+    let learned = desk.json(&format!("{LEARN} --with actor_steps=1 --with actor_step=0.7"));
+    let expected: Vec<_> = q.chunks(2).flat_map(|q| brute_force(&[0.5, 0.5], q, 0.7)).collect();
+    assert_close(&numbers(&learned["policy"]), &expected, 1e-6);
+    assert_eq!(learned["samples"], 0);
+    assert!(number(&learned["gain"]) < number(&learned["optimal_gain"]) - 0.01);
+}
+
+#[test]
+fn thousands_of_doublings_do_not_overflow() {
+    let learned = Desk::new().json(&format!("{LEARN} --with actor_steps=3000"));
+    assert_eq!(numbers(&learned["policy"]), [1.0, 0.0, 1.0, 0.0, 1.0, 0.0]);
+    assert_eq!(learned["gain"], learned["optimal_gain"]);
+}
+
+#[test]
+fn a_critic_call_costs_two_runs_and_a_batch() {
+    let arguments = "--algorithm actor-critic --iterations 100 --with batch=7 --with actor_steps=3";
+    let learned = Desk::new()
+        .json(&format!("learn ride-hailing --set contamination --radius 0.1 {arguments}"));
+    assert_eq!(learned["samples"], 3 * (2 * 100 + 7) * 10);
+}
