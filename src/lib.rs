@@ -22,7 +22,8 @@
 //! ```
 //!
 //! Data flows one way, and each module uses only those before it: [`input`], [`simd`], [`model`],
-//! [`sets`], [`exact`], [`sample`], [`learn`], [`stats`], [`store`], [`sweep`], [`fit`], [`cli`].
+//! [`sets`], [`exact`], [`sample`], [`learn`], [`stats`], [`store`], [`sweep`],
+//! [`profile`], [`fit`], [`report`], [`cli`].
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
@@ -37,6 +38,8 @@ pub mod learn;
 mod matrix;
 mod memory;
 pub mod model;
+pub mod profile;
+pub mod report;
 pub mod sample;
 pub mod sets;
 pub mod simd;

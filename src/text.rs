@@ -69,12 +69,11 @@ impl Grid {
         None
     }
 
-    /// Whether every cell of a column starts like a number, so that it reads best aligned right.
-    pub fn is_numeric(&self, column: usize) -> bool {
-        let starts = |cell: &String| {
-            cell.is_empty() || cell.starts_with(|c: char| c.is_ascii_digit() || "-[>∞".contains(c))
-        };
-        self.rows.iter().all(|row| starts(&row[column]))
+    /// Per column, whether all its cells are figures, which read best aligned right.
+    pub fn numeric_columns(&self) -> Vec<bool> {
+        let is_figure =
+            |cell: &str| cell.chars().all(|c| c.is_ascii_digit() || "-+.,e[]>∞% ".contains(c));
+        (0..self.headings.len()).map(|at| self.rows.iter().all(|row| is_figure(&row[at]))).collect()
     }
 
     /// A grid from whole rows.
@@ -84,4 +83,26 @@ impl Grid {
             rows: rows.into_iter().collect(),
         }
     }
+}
+
+/// A table with its heading and what to take from it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Passage {
+    pub heading: String,
+    pub grid: Grid,
+    pub remarks: Vec<String>,
+}
+
+/// `text` with its control characters spelled out, so that it cannot steer what shows it.
+pub fn printable(text: &str) -> String {
+    let escape =
+        |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(escape).collect()
+}
+
+/// `text` as a file name that is safe anywhere.
+pub fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_lowercase().chars().take(80).collect()
 }

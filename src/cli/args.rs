@@ -30,12 +30,20 @@ pub enum Command {
     Run(Run),
     /// Refit stored results, or fit a table of replica, samples and error made elsewhere
     Fit(Fit),
+    /// Rebuild the report and the figures from stored results
+    Report {
+        /// A folder that `run` or `mlmc` wrote
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Solve a model exactly, or evaluate a policy
     Solve(Solve),
     /// Check a model against the paper's assumptions, and see how hard it is to learn
     Check(Subject),
     /// Run one replica and print the policy that it learns
     Learn(Learn),
+    /// Profile what each level of the MLMC estimator costs and buys
+    Mlmc(Mlmc),
 }
 
 #[derive(Debug, Args)]
@@ -129,4 +137,25 @@ pub struct Learn {
     /// Any other key of a sweep's [[algorithms]], as TOML: --with 'step = { scale = 2 }'
     #[arg(long, value_name = "KEY=VALUE")]
     pub with: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Mlmc {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// The deepest level, up to 30 [default: 16]
+    #[arg(long, value_name = "L")]
+    pub max_level: Option<u64>,
+    /// Estimates of each row at level 0; deep levels get a 64th [default: a few seconds' worth]
+    #[arg(long, value_name = "N")]
+    pub estimates: Option<u64>,
+    /// Find the least max_level whose bias is at most each of these
+    #[arg(long, value_name = "E,E,…", value_delimiter = ',')]
+    pub epsilon: Vec<f64>,
+    /// The seed [default: 1]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The results folder [default: data/runs/mlmc-<model>-<set>-<radius>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
 }

@@ -8,7 +8,7 @@ use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-use super::table::printable;
+use crate::text::printable;
 use crate::watcher::{Alarm, Watcher};
 
 /// How often progress is logged where there is no terminal to draw on.

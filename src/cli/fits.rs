@@ -1,9 +1,10 @@
-//! `fit`, and the fits on the terminal.
+//! `fit` and `report`, and the fits on the terminal.
 
-use super::table::{self, printable};
-use super::{Console, args, print, print_json};
+use super::{Console, args, print, print_json, table};
 use crate::fit::{Fits, Options, Summary};
+use crate::report::{write_profile, write_sweep};
 use crate::store::Folder;
+use crate::text::Passage;
 use crate::{Error, Result, Watcher};
 
 /// The most cells that are listed as incomplete.
@@ -31,8 +32,21 @@ pub fn fit(arguments: &args::Fit, console: &Console) -> Result<()> {
     require_complete(&fits)
 }
 
+pub fn report(folder: &Folder, console: &Console) -> Result<()> {
+    if let Some(profile) = folder.profile()? {
+        write_profile(&profile, folder)?;
+    } else {
+        let fits = Fits::of_folder(folder)?;
+        require_complete(&fits)?;
+        write_sweep(&fits, folder)?;
+        show(&fits)?;
+    }
+    console.note(&format!("the report is {}", folder.root().join("report.html").display()));
+    Ok(())
+}
+
 /// Partial fits are shown, but a script must not take them for the sweep's.
-pub fn require_complete(fits: &Fits) -> Result<()> {
+fn require_complete(fits: &Fits) -> Result<()> {
     if fits.missing.is_empty() {
         return Ok(());
     }
@@ -52,15 +66,11 @@ pub fn show(fits: &Fits) -> Result<()> {
         return Ok(());
     }
     let Summary { shared, verdicts, remarks, scalings } = Summary::of(fits);
-    print(format_args!("{}\n\n{}", printable(&shared), table::render(&verdicts)))?;
-    if !remarks.is_empty() {
-        print(format_args!(
-            "\n{}",
-            remarks.iter().map(|remark| printable(remark)).collect::<Vec<_>>().join("\n")
-        ))?;
-    }
-    if !scalings.rows.is_empty() {
-        print(format_args!("\nconstant ∝ axis^exponent\n\n{}", table::render(&scalings)))?;
-    }
-    Ok(())
+    let growth = "constant ∝ axis^exponent".to_owned();
+    let passages = [
+        Passage { heading: shared, grid: verdicts, remarks },
+        Passage { heading: growth, grid: scalings, remarks: Vec::new() },
+    ];
+    let shown = passages.iter().filter(|passage| !passage.grid.rows.is_empty());
+    print(shown.map(table::passage).collect::<Vec<_>>().join("\n\n"))
 }

@@ -8,14 +8,13 @@ use serde_json::json;
 use super::args::{Learn, Solve, Subject};
 use super::{Console, print, print_json, table};
 use crate::exact::{Audit, Problem};
-use crate::input::{Data, Place, Settings};
+use crate::input::{ARGUMENTS, Data, Place, Settings};
 use crate::model::{Model, Policy};
 use crate::sets::UncertaintySet;
 use crate::sweep::Learned;
-use crate::text::{Grid, counted, significant};
+use crate::text::{Grid, counted, printable, significant};
 use crate::{Result, Watcher};
 
-const OPTIONS: &str = "arguments";
 /// The most rows that a table shows. JSON has them all.
 const MOST_ROWS: usize = 200;
 /// Up to this many rows, `solve` also checks that V is unique, which takes two more solves.
@@ -24,7 +23,7 @@ const MOST_ROWS_CHECKED: usize = 20_000;
 impl Subject {
     pub fn load(&self, console: &Console) -> Result<(Model, UncertaintySet)> {
         let model = Model::load(&self.model)?;
-        let settings = Settings::new(OPTIONS)
+        let settings = Settings::new(ARGUMENTS)
             .with("kind", Data::Text(self.set.clone()))
             .with("radius", Data::Number(self.radius))
             .with("order", self.order.map(Data::Number))
@@ -148,16 +147,13 @@ pub fn check(arguments: &Subject, console: &Console) -> Result<()> {
         ("least action gap", figure("min_action_gap", audit.min_action_gap, none)),
         ("rows on a kink", if kinks.is_empty() { none.to_owned() } else { kinks.join(", ") }),
     ]))?;
-    audit
-        .notes
-        .iter()
-        .try_for_each(|note| print(format_args!("\nNote: {}.", table::printable(note))))
+    audit.notes.iter().try_for_each(|note| print(format_args!("\nNote: {}.", printable(note))))
 }
 
 pub fn learn(arguments: &Learn, console: &Console) -> Result<()> {
     let (model, set) = arguments.subject.load(console)?;
     let settings = Settings::parse(&arguments.with.join("\n"), "--with")?
-        .placed_at(&Place::named(OPTIONS))
+        .placed_at(&Place::named(ARGUMENTS))
         .with("kind", Data::Text(arguments.algorithm.clone()))
         .with("iterations", Data::Integer(arguments.iterations.into()));
     let model = Arc::new(model);

@@ -6,6 +6,7 @@ mod args;
 mod console;
 mod fits;
 mod inspect;
+mod profile;
 mod sweeps;
 mod table;
 
@@ -17,6 +18,7 @@ use clap::Parser;
 use args::{Arguments, Command};
 use console::Console;
 
+use crate::store::Folder;
 use crate::{Error, Result, Watcher};
 
 /// Runs the command in `arguments`, whose first is the program's name. Returns the exit status:
@@ -44,6 +46,8 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Init { file } => sweeps::init(&file, console),
         Command::Run(run) => sweeps::run(&run, console),
         Command::Fit(fit) => fits::fit(&fit, console),
+        Command::Report { folder } => fits::report(&Folder::new(folder), console),
+        Command::Mlmc(mlmc) => profile::mlmc(&mlmc, console),
         Command::Solve(solve) => inspect::solve(&solve, console),
         Command::Check(check) => inspect::check(&check, console),
         Command::Learn(learn) => inspect::learn(&learn, console),

@@ -11,6 +11,7 @@ use super::args::{Run, Target};
 use super::{Console, fits, print, table};
 use crate::error::FileContext;
 use crate::fit::{Fits, variants};
+use crate::report::write_sweep;
 use crate::store::{Folder, Shard};
 use crate::sweep::{Plan, STARTER, Sweep};
 use crate::text::{Grid, counted, significant};
@@ -62,9 +63,9 @@ fn execute(plan: &Plan, folder: &Folder, shard: Shard, console: &Console) -> Res
     })?;
     if shard == Shard::WHOLE {
         let fits = Fits::of_folder(folder)?;
-        fits.save(folder)?;
         fits::show(&fits)?;
-        console.note(&format!("results are in {root}"));
+        write_sweep(&fits, folder)?;
+        console.note(&format!("the results and report.html are in {root}"));
     } else {
         console.note(&format!("shard {shard} is done; once all are, run: slopewise report {root}"));
     }

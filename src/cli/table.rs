@@ -2,20 +2,21 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use crate::text::Grid;
+use crate::text::{Grid, Passage, printable};
 
-/// `text` with its control characters spelled out, so that a name cannot steer the terminal.
-pub fn printable(text: &str) -> String {
-    let escape =
-        |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(escape).collect()
+/// A table between its heading and its remarks.
+pub fn passage(passage: &Passage) -> String {
+    let remarks: Vec<_> = passage.remarks.iter().map(|remark| printable(remark)).collect();
+    let parts = [printable(&passage.heading), render(&passage.grid), remarks.join("\n")];
+    parts.join("\n\n").trim().to_owned()
 }
 
 /// Aligned columns under their headings.
 pub fn render(grid: &Grid) -> String {
     let mut table = bare(&grid.rows);
     table.set_header(grid.headings.iter().map(|heading| printable(heading)));
-    for column in table.column_iter_mut().filter(|column| grid.is_numeric(column.index)) {
+    let numeric = grid.numeric_columns();
+    for column in table.column_iter_mut().filter(|column| numeric[column.index]) {
         column.set_cell_alignment(CellAlignment::Right);
     }
     table.trim_fmt()

@@ -12,7 +12,7 @@ pub use scaling::Scaling;
 pub use summary::Summary;
 
 use crate::Result;
-use crate::input::{Data, Place, Value};
+use crate::input::{Data, Value};
 use crate::learn::Metric;
 use crate::stats::{Analysis, Criterion, Curves, Diagnosis, analyse, diagnose};
 use crate::store::{CellRecord, Manifest};
@@ -62,11 +62,7 @@ impl Options {
     /// Tabulates N(ε) at `epsilons`, or if there are none at values that span the errors. With a
     /// `quantile`, that replaces the mean or root mean square of the replicas' errors.
     pub fn new(epsilons: &[f64], quantile: Option<f64>) -> Result<Self> {
-        let value = |key: &str, number| Value {
-            key: key.into(),
-            place: Place::named("arguments"),
-            data: Data::Number(number),
-        };
+        let value = |key, number| Value::argument(key, Data::Number(number));
         Ok(Self {
             epsilons: epsilons
                 .iter()
@@ -132,7 +128,11 @@ pub(crate) fn variants(cells: &[CellRecord]) -> Vec<String> {
     cells.iter().map(variant).collect()
 }
 
-/// `key=value`, with no quotes around text.
+/// `key=value`, with no quotes around text, and no key where the value speaks for itself.
 fn setting(key: &str, value: &serde_json::Value) -> String {
-    format!("{key}={}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    match key {
+        "model" | "family" | "set" | "algorithm" => value,
+        _ => format!("{}={value}", key.trim_start_matches("model.")),
+    }
 }

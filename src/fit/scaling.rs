@@ -24,15 +24,18 @@ pub struct Scaling {
     pub points: Vec<(f64, Interval)>,
     /// constant ∝ axis^exponent.
     pub law: PowerLaw,
-    /// Whether every cell's slope is −2. If not, its constant depends on the window.
+    /// Whether every cell's verdict is `consistent`. The others are `inconclusive`.
     pub all_consistent: bool,
 }
 
 pub(super) fn along_axes(fits: &[Fit]) -> Vec<Scaling> {
     let mut lines = BTreeMap::<_, Vec<_>>::new();
-    for (at, fit) in
-        fits.iter().enumerate().filter(|(_, fit)| fit.analysis.constant.value.is_normal())
-    {
+    // N ε² is a constant only where the slope is −2, or may be.
+    let has_constant = |fit: &Fit| {
+        matches!(fit.analysis.verdict, Verdict::Consistent | Verdict::Inconclusive)
+            && fit.analysis.constant.value.is_normal()
+    };
+    for (at, fit) in fits.iter().enumerate().filter(|(_, fit)| has_constant(fit)) {
         let Some(record) = &fit.record else { continue };
         for (axis, value) in record.settings.iter().filter(|(key, _)| *key != "model.seed") {
             let Some(position) = value.as_f64().filter(|&position| position > 0.0) else {

@@ -95,9 +95,6 @@ impl Fits {
 
     /// Writes [`Self::tables`] as Parquet.
     pub fn save(&self, folder: &Folder) -> Result<()> {
-        let save = |(name, frame): (&str, Frame)| {
-            folder.write(format!("{name}.parquet"), &frame.to_parquet()?)
-        };
-        self.tables()?.into_iter().try_for_each(save)
+        folder.write_tables(self.tables()?)
     }
 }

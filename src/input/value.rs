@@ -7,6 +7,9 @@ use std::sync::Arc;
 use super::{Settings, suggest};
 use crate::{Error, Result};
 
+/// The place of whatever is passed to a command or a function.
+pub const ARGUMENTS: &str = "arguments";
+
 /// Where something was written.
 #[derive(Clone, Debug)]
 pub struct Place {
@@ -56,6 +59,11 @@ pub struct Value {
 }
 
 impl Value {
+    /// A value passed to a command or a function.
+    pub fn argument(key: &str, data: Data) -> Self {
+        Self { key: key.into(), place: Place::named(ARGUMENTS), data }
+    }
+
     /// The error "place: key = value: problem".
     pub fn refuse(&self, problem: impl Display) -> Error {
         Error::input(&self.place, format!("{} = {self}: {problem}", self.key))

@@ -25,7 +25,7 @@ pub use sparse::{Row, SparseRows};
 
 use crate::Result;
 use crate::digest::Digest;
-use crate::input::{Data, Place, Table, Value};
+use crate::input::{Data, Table, Value};
 
 /// The most states a model may have.
 pub const MAX_STATES: usize = 10_000_000;
@@ -64,8 +64,7 @@ impl Model {
     /// # Ok::<(), slopewise::Error>(())
     /// ```
     pub fn load(name: &str) -> Result<Self> {
-        let data = Data::Text(name.to_owned());
-        let value = Value { key: "model".into(), place: Place::named("arguments"), data };
+        let value = Value::argument("model", Data::Text(name.to_owned()));
         match ModelSource::expand(&value, &|path| path.into(), usize::MAX)?.as_slice() {
             [source] => source.load(),
             _ => Err(value.refuse("names several models; lists belong in a sweep")),

@@ -8,8 +8,9 @@
 //! 1 / P(level = n) = 2^(n+1) is that number too, Δ / P = loss(odd) + loss(even) − loss(all),
 //! halved at the top level, which is twice as likely.
 
+use super::Stream;
 use crate::simd::prelude::*;
-use crate::simd::{Floats, Words};
+use crate::simd::{Cpu, Floats, LANES, Words, vectorize};
 
 /// The deepest level: 2^31 samples in one estimate.
 pub const MAX_LEVEL: u32 = 30;
@@ -48,6 +49,15 @@ impl Levels {
     /// The probability of `level`, which is at most [`Self::top`].
     pub fn probability(self, level: u32) -> f64 {
         1.0 / (1u64 << (level + 1).min(self.top)) as f64
+    }
+
+    /// The samples that eight estimates are charged, without drawing those samples.
+    pub fn draw_costs(self, cpu: Cpu, stream: &mut Stream) -> [u64; LANES] {
+        vectorize!(cpu, simd => {
+            let mut coins = [0; LANES];
+            stream.bulk.fill(simd, &mut coins, LANES);
+            (self.pairs(Words::load_array(simd, coins)) << 1).to_array()
+        })
     }
 
     /// 2^level from each word: its lowest set bit.

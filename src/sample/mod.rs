@@ -13,7 +13,7 @@ mod streams;
 mod tally;
 
 pub use levels::{Levels, MAX_LEVEL};
-pub use moments::{Moments, Stratified};
+pub use moments::{Moments, Stratified, one_sample_variance};
 pub use simulator::Simulator;
 pub use streams::{Seeds, Stream};
 pub use tally::{Counts, Tallier};

@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::{Sampling, Seeds};
+use super::{Levels, Sampling, Seeds};
 use crate::digest::Digest;
+use crate::model::Row;
 use crate::simd::{LANES, Lanes};
 
 /// The first four moments of some draws.
@@ -16,6 +17,11 @@ pub struct Moments {
 }
 
 impl Moments {
+    /// Adds a draw.
+    pub fn add(&mut self, x: f64) {
+        *self = self.merge(Self { count: 1.0, sums: [x, x * x, x * x * x, (x * x) * (x * x)] });
+    }
+
     /// The moments of both sets of draws together.
     #[must_use]
     pub fn merge(self, other: Self) -> Self {
@@ -61,6 +67,26 @@ pub struct Stratified {
     pub variance: f64,
 }
 
+impl Stratified {
+    /// Weights the moments at each level, from 0 up, by that level's probability.
+    pub fn new(levels: Levels, strata: impl Iterator<Item = Moments>) -> Self {
+        let (mut mean, mut square, mut noise) = (0.0, 0.0, 0.0);
+        for (level, moments) in (0..).zip(strata) {
+            let chance = levels.probability(level);
+            mean += chance * moments.mean();
+            square += chance * moments.mean_square();
+            noise += chance * chance * moments.mean_variance();
+        }
+        Self { mean, standard_error: f64::sqrt(noise), variance: (square - mean * mean).max(0.0) }
+    }
+}
+
+/// The variance of the one-sample estimate of σ(`v`) under contamination `share`.
+pub fn one_sample_variance(row: Row, v: &[f64], share: f64) -> f64 {
+    let mean = row.mean_above(v, 0.0);
+    row.entries().map(|(next, p)| p * ((1.0 - share) * (v[next] - mean)).powi(2)).sum()
+}
+
 impl Sampling<'_> {
     /// Per row, the moments of `sweeps` × 8 estimates of σ(`v`), each less the row's `origin`.
     pub fn moments(self, v: &[f64], origins: &[f64], key: Digest, sweeps: u64) -> Vec<Moments> {
@@ -95,20 +121,8 @@ impl Sampling<'_> {
             stratum.moments(v, origins, key.with_words([level.into()]), sweeps(level))
         };
         let strata: Vec<_> = (0..=self.levels.top()).into_par_iter().map(measure).collect();
-        let combine = |row: usize| {
-            let weighted = |term: &dyn Fn(f64, Moments) -> f64| -> f64 {
-                let chances = (0..).map(|level| self.levels.probability(level));
-                strata.iter().zip(chances).map(|(rows, chance)| term(chance, rows[row])).sum()
-            };
-            let mean = weighted(&|chance, own| chance * own.mean());
-            Stratified {
-                mean,
-                standard_error: weighted(&|chance, own| chance * chance * own.mean_variance())
-                    .sqrt(),
-                variance: (weighted(&|chance, own| chance * own.mean_square()) - mean * mean)
-                    .max(0.0),
-            }
-        };
+        let combine =
+            |row: usize| Stratified::new(self.levels, strata.iter().map(|rows| rows[row]));
         (0..origins.len()).map(combine).collect()
     }
 }

@@ -35,22 +35,6 @@ struct Filled {
     partial: Option<(usize, f64)>,
 }
 
-/// How far a row lies from a kink: a row at which σ changes slope because the budget runs out
-/// exactly as a move ends. Only near a kink does sampling bias σ much.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Margin {
-    /// The budget's distance from the cost of a run of whole moves, in standard deviations of that
-    /// cost under one sample. With n samples it is √n times as many. Infinite if σ has no kink.
-    pub deviations: f64,
-}
-
-impl Margin {
-    /// Whether the row lies on the kink, up to rounding.
-    pub fn is_kink(self) -> bool {
-        self.deviations < 1e-9
-    }
-}
-
 impl<'a> Adversary<'a> {
     /// Nature within `ball`, at the values `v`.
     pub fn new(ball: &'a dyn Ball, v: &[f64]) -> Self {
@@ -64,6 +48,10 @@ impl<'a> Adversary<'a> {
     pub fn face(&mut self, v: &[f64]) {
         v.clone_into(&mut self.v);
         self.ball.list_moves(v, &mut self.moves);
+    }
+
+    pub(super) fn ball(&self) -> &'a dyn Ball {
+        self.ball
     }
 
     /// The moves open to it.
@@ -86,7 +74,7 @@ impl<'a> Adversary<'a> {
     }
 
     /// What nature's budget takes from the row's mean: the only part of σ that is not linear.
-    pub fn loss(&mut self, row: Row) -> f64 {
+    fn loss(&mut self, row: Row) -> f64 {
         match self.ball.contamination() {
             Some(share) => {
                 row.entries().map(|(next, p)| p * self.moves.loss_alone(next, share)).sum()
@@ -113,32 +101,6 @@ impl<'a> Adversary<'a> {
                 put(undone[0].to as usize, moved);
             }
         }
-    }
-
-    /// The distance from `row` to the nearest kink of σ.
-    pub fn margin(&self, row: Row) -> Margin {
-        let mut deviations = f64::INFINITY;
-        if self.ball.contamination().is_some() || self.ball.is_point() {
-            return Margin { deviations };
-        }
-        let mut steps = Vec::new();
-        for (slot, (next, p)) in row.entries().enumerate() {
-            steps.extend(self.moves.of(next).iter().map(|step| (step, slot, p)));
-        }
-        steps.sort_by(|a, b| b.0.rate.total_cmp(&a.0.rate));
-        let distinct = 1e-9 * steps.first().map_or(0.0, |(step, ..)| step.rate);
-        let (mut cost_of, mut mean, mut square) = (vec![0.0; row.next.len()], 0.0, 0.0);
-        for (at, &(step, slot, p)) in steps.iter().enumerate() {
-            mean += p * step.cost;
-            square += p * step.cost * (2.0 * cost_of[slot] + step.cost);
-            cost_of[slot] += step.cost;
-            let bend = step.rate - steps.get(at + 1).map_or(0.0, |(next, ..)| next.rate);
-            let variance = square - mean * mean;
-            if bend > distinct && variance > 1e-12 * square {
-                deviations = deviations.min((mean - self.ball.budget()).abs() / variance.sqrt());
-            }
-        }
-        Margin { deviations }
     }
 
     /// The fractional knapsack: the steepest open move, again and again, until the budget is spent.

@@ -8,6 +8,7 @@
 
 mod adversary;
 mod contamination;
+mod corners;
 mod moves;
 mod total_variation;
 mod wasserstein;
@@ -16,14 +17,15 @@ use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use adversary::{Adversary, Margin};
+pub use adversary::Adversary;
 pub use contamination::Contamination;
+pub use corners::{Corner, Margin};
 pub use moves::{Move, Moves};
 pub use total_variation::TotalVariation;
 pub use wasserstein::Wasserstein;
 
 use crate::digest::Digest;
-use crate::input::{Data, Settings};
+use crate::input::{ARGUMENTS, Data, Settings};
 use crate::model::Model;
 use crate::{Parameters, Result};
 
@@ -103,7 +105,7 @@ pub struct UncertaintySet {
 impl UncertaintySet {
     /// A set of this kind and radius for `model`, with every other parameter at its default.
     pub fn new(kind: &str, radius: f64, model: &Model) -> Result<Self> {
-        let settings = Settings::new("arguments")
+        let settings = Settings::new(ARGUMENTS)
             .with("kind", Data::Text(kind.to_owned()))
             .with("radius", Data::Number(radius));
         Self::from_settings(&settings, model, &|path| path.into())

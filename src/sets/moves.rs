@@ -106,6 +106,12 @@ impl Moves {
         v[self.start(state)] - self.loss_alone(state, budget)
     }
 
+    /// The least of V(y) + `price` × the cost of carrying probability from `state` to y.
+    pub fn support_at_price(&self, v: &[f64], state: usize, price: f64) -> f64 {
+        let profits = self.of(state).iter().map(|step| step.cost * (step.rate - price).max(0.0));
+        v[self.start(state)] - profits.sum::<f64>()
+    }
+
     /// What nature takes from the value at [`Self::start`] when all probability lies on `state`.
     #[inline]
     pub fn loss_alone(&self, state: usize, budget: f64) -> f64 {

@@ -52,6 +52,17 @@ impl Interval {
     /// No estimate at all.
     pub const UNDEFINED: Self = Self { value: f64::NAN, low: f64::NAN, high: f64::NAN };
 
+    /// An exact figure.
+    pub fn point(value: f64) -> Self {
+        Self { value, low: value, high: value }
+    }
+
+    /// The same, but a point if its ends are undefined.
+    #[must_use]
+    pub fn or_point(self) -> Self {
+        if self.low.is_nan() || self.high.is_nan() { Self::point(self.value) } else { self }
+    }
+
     /// `value` ± 1.96 standard errors.
     pub fn normal(value: f64, standard_error: f64) -> Self {
         Self { value, low: value - 1.96 * standard_error, high: value + 1.96 * standard_error }

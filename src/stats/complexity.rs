@@ -7,6 +7,8 @@ use crate::model::extremes;
 /// The most rows in a table of N(ε) whose ε were not chosen by the user: twenty decades.
 const MOST_EPSILONS: usize = 60;
 
+const FRONTIER_STEPS: u32 = 24;
+
 /// N(ε) at one ε.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Complexity {
@@ -35,6 +37,25 @@ pub(super) fn tabulate(bootstrap: &Bootstrap, chosen: &[f64]) -> Vec<Complexity>
     epsilons.into_iter().map(entry).collect()
 }
 
+/// N(ε) at evenly spread ε, from the largest error down to where the run can still bound it.
+pub(super) fn frontier(bootstrap: &Bootstrap) -> Vec<Complexity> {
+    let errors = &bootstrap.observed.errors;
+    let Some(at) = errors.iter().rposition(|error| error.is_normal()) else {
+        return Vec::new();
+    };
+    let largest = extremes(errors.iter().filter(|error| error.is_normal())).1;
+    let last = bootstrap
+        .interval(|curve| curve.errors[at])
+        .high
+        .clamp(errors[at], largest)
+        .max(errors[at]);
+    let rung =
+        |left: u32| last * libm::pow(largest / last, f64::from(left) / f64::from(FRONTIER_STEPS));
+    let mut all = tabulate(bootstrap, &(0..=FRONTIER_STEPS).rev().map(rung).collect::<Vec<_>>());
+    all.retain(|needed| needed.reached);
+    all
+}
+
 /// Interpolates on log scales between the last checkpoint above ε and the next. Infinite if there
 /// is no next.
 fn samples_needed(curve: &Curve, epsilon: f64) -> f64 {
@@ -54,7 +75,12 @@ fn samples_needed(curve: &Curve, epsilon: f64) -> f64 {
 
 /// …, 0.5, 0.2, 0.1, … from below the largest error to just below the least.
 fn ladder(errors: &[f64]) -> Vec<f64> {
-    let (least, largest) = extremes(errors.iter().filter(|error| error.is_normal()));
+    // Errors before the largest are not kept up, however small they are.
+    let largest = extremes(errors.iter().filter(|error| error.is_normal())).1;
+    let least = extremes(
+        errors.iter().skip_while(|&&error| error != largest).filter(|error| error.is_normal()),
+    )
+    .0;
     let (least, largest) = if least <= largest { (least, largest) } else { (1.0, 1.0) };
     let lowest_decade = libm::log10(least).floor() as i32 - 1;
     let rung =

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::verdict::LEAST_WINDOW;
-use super::{Analysis, BAND, LEAST_REPLICAS, THEORY, Verdict};
+use super::{Analysis, BAND, LEAST_REPLICAS, Point, THEORY, Verdict};
 use crate::text::{counted, significant};
 
 /// What is known about a run besides its errors. Results made elsewhere have none of it.
@@ -131,7 +131,11 @@ fn too_slow(analysis: &Analysis, clues: &Clues) -> Diagnosis {
         let cause = format!("{key} stays at {} while the budget grows", value?);
         Some(because(cause, format!("leave {key} at its default")))
     };
-    let likeliest = small_step(0.5)
+    let has_grown =
+        |first: &Point| analysis.points[analysis.points.len() - 1].error.value > first.error.value;
+    let likeliest = overshoot(clues)
+        .filter(|_| has_grown(&analysis.points[0]))
+        .or(small_step(0.5))
         .or(truncation)
         .or_else(|| fixed("batch", clues.fixed_batch))
         .or_else(|| fixed("actor_steps", clues.fixed_actor_steps))

@@ -21,7 +21,7 @@ pub use verdict::{BAND, THEORY, Verdict};
 
 use bootstrap::{Bootstrap, Curve};
 
-/// How far above the worst first error a last error must be to count as diverged.
+/// How far above the worst early error a last error must be to count as diverged.
 const BLOW_UP: f64 = 1e6;
 
 /// One metric of every replica at every checkpoint.
@@ -72,6 +72,8 @@ pub struct Analysis {
     pub verdict: Verdict,
     /// N(ε) at each ε asked for.
     pub complexity: Vec<Complexity>,
+    /// N(ε) over the whole range that was reached, for drawing.
+    pub frontier: Vec<Complexity>,
 }
 
 /// Analyses `curves`. If `epsilons` is empty, N(ε) is tabulated along 1, 2, 5, 10, ….
@@ -112,6 +114,7 @@ pub fn analyse(curves: &Curves, criterion: Criterion, epsilons: &[f64]) -> Analy
         raw_slope: slope_over(window.clone(), &None),
         constant: bootstrap.interval(log_constant).map_rising(libm::exp),
         verdict: evidence.verdict(),
+        frontier: complexity::frontier(&bootstrap),
         complexity: complexity::tabulate(&bootstrap, epsilons),
     }
 }
@@ -130,7 +133,9 @@ fn neighbours(budgets: &[f64], at: usize) -> std::ops::Range<usize> {
 }
 
 fn count_diverged(errors: &Array2<f64>) -> usize {
-    let start = errors.column(0).iter().copied().filter(|e| e.is_finite()).fold(0.0, f64::max);
+    // The very first error can be 0 by luck of the model, so the start is the first three.
+    let early = errors.columns().into_iter().take(3).flatten();
+    let start = early.copied().filter(|error| error.is_finite()).fold(0.0, f64::max);
     let has_blown_up = |curve: &ndarray::ArrayView1<f64>| {
         curve.iter().any(|error| !error.is_finite())
             || (start > 0.0 && curve[curve.len() - 1] > BLOW_UP * start)

@@ -6,16 +6,19 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::part::entries;
-use super::{CellRecord, FORMAT, Manifest, Measurements, Part, Template};
+use super::{CellRecord, FORMAT, Frame, Manifest, Measurements, Part, Template};
 use crate::error::FileContext;
 use crate::{Error, Result};
 
 pub(super) const REPLICAS: &str = "replicas";
 pub(super) const RECORD: &str = "record";
 pub(super) const MANIFEST: &str = "record/manifest.json";
+pub(super) const PROFILE: &str = "record/profile.json";
 /// Locks, and files that are not yet whole.
 pub(super) const WORK: &str = ".work";
 
@@ -46,17 +49,26 @@ impl Folder {
     }
 
     pub(super) fn manifest_if_any(&self) -> Result<Option<Manifest>> {
+        self.record(MANIFEST)
+    }
+
+    /// The MLMC profile it holds, if it holds one.
+    pub fn profile<P: DeserializeOwned>(&self) -> Result<Option<P>> {
+        self.record(PROFILE)
+    }
+
+    fn record<R: DeserializeOwned>(&self, name: &str) -> Result<Option<R>> {
         #[derive(Deserialize)]
         struct Header {
             format: u32,
         }
-        let path = self.root.join(MANIFEST);
+        let path = self.root.join(name);
         if !path.exists() {
             return Ok(None);
         }
         let text = fs::read(&path).reading(&path)?;
         let damaged = |cause| {
-            let remedy = "remove it and run the sweep again, which keeps every stored row";
+            let remedy = "remove it and repeat the command that made it, which keeps every row";
             Error::Input(format!("{} is damaged ({cause}); {remedy}", path.display()))
         };
         let Header { format } = serde_json::from_slice(&text).map_err(damaged)?;
@@ -94,6 +106,20 @@ impl Folder {
 
     pub(super) fn save_encoded(&self, key: &str, replicas: &Range<u64>, file: &[u8]) -> Result<()> {
         self.write(Path::new(REPLICAS).join(Part::file_name(key, replicas, file)), file)
+    }
+
+    /// Writes each table to `NAME.parquet`.
+    pub fn write_tables(&self, tables: Vec<(&str, Frame)>) -> Result<()> {
+        tables.iter().try_for_each(|(name, frame)| {
+            self.write(format!("{name}.parquet"), &frame.to_parquet()?)
+        })
+    }
+
+    /// Writes each figure into `figures/`.
+    pub fn write_figures(&self, figures: Vec<(String, &str)>) -> Result<()> {
+        figures
+            .par_iter()
+            .try_for_each(|(name, svg)| self.write(Path::new("figures").join(name), svg.as_bytes()))
     }
 
     /// Puts a whole file at `name`, which is relative to the folder.

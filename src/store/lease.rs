@@ -9,7 +9,7 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::folder::WORK;
+use super::folder::{MANIFEST, WORK};
 use super::part::entries;
 use super::{Attachment, Folder, Manifest};
 use crate::digest::Digest;
@@ -76,7 +76,7 @@ impl Folder {
         shard: Shard,
         watcher: &dyn Watcher,
     ) -> Result<Lease> {
-        self.check_ownership()?;
+        self.check_free(MANIFEST)?;
         let work = self.root().join(WORK);
         fs::create_dir_all(&work).writing(self.root())?;
         // Shards may be started from differently worded copies of one sweep.

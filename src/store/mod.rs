@@ -3,6 +3,7 @@
 //! Every file appears whole, by renaming, so readers never meet a partial one. Rows are never
 //! deleted: those that the sweep no longer covers move to `archive/`.
 
+mod archive;
 mod folder;
 mod frame;
 mod lease;

@@ -13,22 +13,10 @@ use super::frame::encoding;
 use super::part::entries;
 use super::rows::excerpt;
 use super::{Folder, Manifest, Part, missing};
-use crate::digest::Digest;
 use crate::error::FileContext;
 use crate::model::Model;
 use crate::{Error, Result, Watcher};
 
-/// What is made from the rows, and is out of date once the sweep changes.
-const DERIVED: [&str; 8] = [
-    "fits.parquet",
-    "complexity.parquet",
-    "curves.parquet",
-    "scaling.parquet",
-    "verdicts.csv",
-    "verdicts.tex",
-    "report.html",
-    "figures",
-];
 const ARCHIVED_ROWS: &str = "archive/replicas";
 const DAMAGED: &str = "archive/damaged";
 
@@ -43,25 +31,6 @@ pub enum Attachment {
 }
 
 impl Folder {
-    /// Refuses a folder in which this program's output would land on someone else's files.
-    pub(super) fn check_ownership(&self) -> Result<()> {
-        let root = self.root();
-        if root.exists() && !root.is_dir() {
-            return Err(Error::input(root.display(), "is a file; choose a folder for --out"));
-        }
-        if self.manifest_if_any()?.is_some() || root.join(super::folder::WORK).exists() {
-            return Ok(());
-        }
-        let strays =
-            entries(&root.join(REPLICAS))?.into_iter().filter(|p| Part::at(p.clone()).is_none());
-        let taken =
-            DERIVED.iter().chain(&[RECORD]).map(|name| root.join(name)).filter(|p| p.exists());
-        strays.chain(taken).next().map_or(Ok(()), |foreign| {
-            let problem = "was not written by a sweep in this folder; choose another --out";
-            Err(Error::Input(format!("{} {problem}", foreign.display())))
-        })
-    }
-
     /// After this, `replicas/` holds every intact stored row of the sweep once, and nothing else.
     pub(super) fn tidy(
         &self,
@@ -71,7 +40,7 @@ impl Folder {
     ) -> Result<()> {
         let earlier = self.manifest_if_any()?;
         if let Some(earlier) = earlier.as_ref().filter(|earlier| *earlier != manifest) {
-            self.retire(earlier)?;
+            self.retire("sweep", earlier)?;
         }
         fs::create_dir_all(self.root().join(REPLICAS)).writing(self.root())?;
         self.sort_rows(manifest, watcher)?;
@@ -80,16 +49,6 @@ impl Folder {
             self.write(MANIFEST, &serde_json::to_vec_pretty(manifest).map_err(encoding)?)?;
         }
         Ok(())
-    }
-
-    /// Moves an earlier sweep's fits and figures to the archive, with a copy of its record.
-    fn retire(&self, earlier: &Manifest) -> Result<()> {
-        let text = serde_json::to_vec_pretty(earlier).map_err(encoding)?;
-        let shelf = format!("archive/sweep-{}", Digest::default().with(&text).short());
-        self.write(format!("{shelf}/manifest.json"), &text)?;
-        let outdated =
-            DERIVED.iter().chain(&["record/sweep.toml"]).map(|name| self.root().join(name));
-        outdated.filter(|path| path.exists()).try_for_each(|path| self.shelve(&path, &shelf))
     }
 
     fn sort_rows(&self, manifest: &Manifest, watcher: &dyn Watcher) -> Result<()> {
@@ -156,17 +115,6 @@ impl Folder {
             kept.push(part.clone().holding(gap));
         }
         Ok(())
-    }
-
-    /// Moves `path` into the subfolder `shelf`, beside anything else of that name.
-    fn shelve(&self, path: &Path, shelf: &str) -> Result<()> {
-        let (shelf, name) = (self.root().join(shelf), path.file_name().unwrap_or_default());
-        let mut target = shelf.join(name);
-        // A part's name fixes its contents, so one may replace its twin.
-        while target.exists() && Part::at(target.clone()).is_none() {
-            target.as_mut_os_string().push("~");
-        }
-        fs::create_dir_all(&shelf).and_then(|()| fs::rename(path, &target)).writing(&target)
     }
 
     fn attach(&self, attachment: &Attachment) -> Result<()> {

@@ -6,7 +6,7 @@ use super::method::{MaxLevel, Method, StepRule};
 use super::truth::{Truth, World};
 use crate::digest::Digest;
 use crate::learn::{Metric, Step};
-use crate::sample::{Levels, Sampling, Simulator, mean_samples};
+use crate::sample::{Levels, Sampling, Simulator, mean_samples, one_sample_variance};
 use crate::sets::Adversary;
 use crate::simd::Cpu;
 use crate::stats::{Clues, MAX_PREDICTED_ROWS, predicted_square_error};
@@ -98,11 +98,7 @@ fn predicted_constant(
 fn variances(world: &World, v: &[f64], level: u32, cpu: Cpu) -> Vec<f64> {
     let (ball, rows) = (&*world.set.ball, world.model.transitions());
     if let Some(share) = ball.contamination() {
-        let variance = |row: crate::model::Row| {
-            let mean = row.mean_above(v, 0.0);
-            row.entries().map(|(next, p)| p * ((1.0 - share) * (v[next] - mean)).powi(2)).sum()
-        };
-        return rows.iter().map(variance).collect();
+        return rows.iter().map(|row| one_sample_variance(row, v, share)).collect();
     }
     let simulator = Simulator::new(&world.model);
     let sampling = Sampling { simulator: &simulator, ball, levels: Levels::up_to(level), cpu };

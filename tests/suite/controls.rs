@@ -124,6 +124,20 @@ fn diverged_replicas_are_counted_and_not_dropped() {
 }
 
 #[test]
+fn a_first_sweep_that_happens_to_be_exact_is_not_divergence() {
+    // On uniform rows Q* is the rewards plus a constant, which is what a first step of 1 gives.
+    let fit = &fit_sweep(&sweep(
+        512,
+        r#""gap-ladder:states=4""#,
+        LIGHT,
+        r#"{ kind = "q-learning", iterations = 4096 }"#,
+    ))
+    .fits[0];
+    assert!(fit.analysis.points[0].error.value < 1e-12);
+    assert_verdict(fit, &[Consistent], "");
+}
+
+#[test]
 fn a_few_replicas_give_no_verdict() {
     for replicas in [1, 7, 10] {
         let fits = fit_sweep(&sweep(

@@ -12,6 +12,8 @@ mod controls;
 mod estimators;
 mod learners;
 mod models;
+mod profile;
+mod reports;
 mod reproducibility;
 mod solver;
 mod statistics;

@@ -1,0 +1,76 @@
+//! Where σ bends as a function of the row, which is what makes sampling bias it.
+//!
+//! Take a row's moves steepest first, and let C_k be the mean cost of making the first k in full.
+//! Nature's loss is Σ (rate_k − rate_(k+1)) min(C_k, budget): linear in the row, except for a
+//! corner wherever some C_k crosses the budget.
+
+use super::Adversary;
+use crate::model::Row;
+
+/// One term of that sum.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Corner {
+    /// The rate of the last move made.
+    pub rate: f64,
+    /// How much steeper that is than the next.
+    pub bend: f64,
+    /// The mean of the cost of these moves, over one sample from the row.
+    pub mean: f64,
+    /// Its variance.
+    pub variance: f64,
+    /// That cost's one value other than 0, if it has only one. Its mean over many samples is then
+    /// a scaled binomial.
+    pub only_cost: Option<f64>,
+}
+
+/// How far a row lies from a kink: a corner at which the budget runs out exactly as a move ends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Margin {
+    /// In standard deviations of one sample; n samples make it √n times as many. Infinite if σ is
+    /// linear in the row.
+    pub deviations: f64,
+}
+
+impl Margin {
+    /// Whether the row lies on the kink, up to rounding.
+    pub fn is_kink(self) -> bool {
+        self.deviations < 1e-9
+    }
+}
+
+impl Adversary<'_> {
+    /// The corners of σ around `row`, steepest first.
+    pub fn corners(&self, row: Row) -> Vec<Corner> {
+        if self.ball().contamination().is_some() || self.ball().is_point() {
+            return Vec::new();
+        }
+        let mut steps = Vec::new();
+        for (slot, (next, p)) in row.entries().enumerate() {
+            steps.extend(self.moves().of(next).iter().map(|step| (step, slot, p)));
+        }
+        steps.sort_by(|a, b| b.0.rate.total_cmp(&a.0.rate));
+        let (mut cost_of, mut mean, mut square) = (vec![0.0; row.next.len()], 0.0, 0.0);
+        let mut only_cost = steps.first().map(|(step, ..)| step.cost);
+        let corner = |(at, &(step, slot, p)): (usize, &(&super::Move, usize, f64))| {
+            mean += p * step.cost;
+            square += p * step.cost * (2.0 * cost_of[slot] + step.cost);
+            only_cost = only_cost.filter(|&cost| cost == step.cost && cost_of[slot] == 0.0);
+            cost_of[slot] += step.cost;
+            let bend = step.rate - steps.get(at + 1).map_or(0.0, |(next, ..)| next.rate);
+            let variance =
+                Some(square - mean * mean).filter(|&own| own > 1e-12 * square).unwrap_or(0.0);
+            Corner { rate: step.rate, bend, mean, variance, only_cost }
+        };
+        steps.iter().enumerate().map(corner).collect()
+    }
+
+    /// The distance from `row` to the nearest kink.
+    pub fn margin(&self, row: Row) -> Margin {
+        let corners = self.corners(row);
+        let is_real = |own: &&Corner| own.variance > 0.0 && own.bend > 1e-9 * corners[0].rate;
+        let distance = |own: &Corner| (own.mean - self.ball().budget()).abs() / own.variance.sqrt();
+        Margin {
+            deviations: corners.iter().filter(is_real).map(distance).fold(f64::INFINITY, f64::min),
+        }
+    }
+}
