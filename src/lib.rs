@@ -23,7 +23,7 @@
 //!
 //! Data flows one way, and each module uses only those before it: [`input`], [`simd`], [`model`],
 //! [`sets`], [`exact`], [`sample`], [`learn`], [`stats`], [`store`], [`sweep`],
-//! [`profile`], [`fit`], [`report`], [`cli`].
+//! [`profile`], [`fit`], [`report`], [`slurm`], [`jobs`], [`cli`].
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
@@ -34,15 +34,19 @@ mod error;
 pub mod exact;
 pub mod fit;
 pub mod input;
+pub mod jobs;
 pub mod learn;
 mod matrix;
 mod memory;
 pub mod model;
 pub mod profile;
+#[cfg(feature = "python")]
+mod python;
 pub mod report;
 pub mod sample;
 pub mod sets;
 pub mod simd;
+pub mod slurm;
 pub mod stats;
 pub mod store;
 pub mod sweep;
@@ -52,6 +56,8 @@ mod watcher;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use error::{Error, Result};
+/// The random-number traits that a [`sample::Simulate`] draws with.
+pub use rand;
 pub use watcher::{Silent, Watcher};
 
 /// Named settings, as results record them.

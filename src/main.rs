@@ -3,5 +3,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    ExitCode::from(slopewise::cli::main(std::env::args_os()))
+    slopewise::cli::Program::default().main()
 }

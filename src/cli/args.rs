@@ -28,6 +28,8 @@ pub enum Command {
     },
     /// Run a sweep, or finish one, and fit its slopes
     Run(Run),
+    /// Send a sweep to Slurm as an array of shards, followed by its report
+    Submit(Submit),
     /// Refit stored results, or fit a table of replica, samples and error made elsewhere
     Fit(Fit),
     /// Rebuild the report and the figures from stored results
@@ -68,6 +70,21 @@ pub struct Run {
     /// List the cells with their estimated time, samples and disk, and write nothing
     #[arg(long)]
     pub dry_run: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Submit {
+    #[command(flatten)]
+    pub target: Target,
+    /// How many jobs share the work
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=Shard::MOST as i64))]
+    pub shards: u32,
+    /// Print the sbatch commands and their scripts, and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Passed to every sbatch, as in: -- --partition=short --time=2:00:00 --cpus-per-task=8
+    #[arg(last = true, value_name = "SBATCH_ARGS")]
+    pub sbatch: Vec<String>,
 }
 
 #[derive(Debug, Args)]
@@ -125,7 +142,7 @@ pub struct Solve {
 pub struct Learn {
     #[command(flatten)]
     pub subject: Subject,
-    /// q-learning, critic or actor-critic
+    /// q-learning, critic, actor-critic, averaged-q-learning, variance-reduced or plug-in
     #[arg(long, value_name = "KIND", default_value = "q-learning")]
     pub algorithm: String,
     /// Sweeps of Q-learning, or of each critic call

@@ -1,24 +1,21 @@
 //! `solve`, `check` and `learn`: the commands about one model and one set.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::json;
 
 use super::args::{Learn, Solve, Subject};
-use super::{Console, print, print_json, table};
-use crate::exact::{Audit, Problem};
+use super::{Console, Program, print, print_json, table};
+use crate::exact::Audit;
 use crate::input::{ARGUMENTS, Data, Place, Settings};
-use crate::model::{Model, Policy};
+use crate::model::Model;
 use crate::sets::UncertaintySet;
 use crate::sweep::Learned;
 use crate::text::{Grid, counted, printable, significant};
-use crate::{Result, Watcher};
+use crate::{Result, Watcher, jobs};
 
 /// The most rows that a table shows. JSON has them all.
 const MOST_ROWS: usize = 200;
-/// Up to this many rows, `solve` also checks that V is unique, which takes two more solves.
-const MOST_ROWS_CHECKED: usize = 20_000;
 
 impl Subject {
     pub fn load(&self, console: &Console) -> Result<(Model, UncertaintySet)> {
@@ -29,26 +26,15 @@ impl Subject {
             .with("order", self.order.map(Data::Number))
             .with("distances", self.distances.clone().map(Data::Text));
         let set = UncertaintySet::from_settings(&settings, &model, &|path| path.into())?;
-        model.notes.iter().for_each(|note| console.note(&format!("{}: {note}", model.name)));
+        model.tell_notes(console);
         Ok((model, set))
     }
 }
 
 pub fn solve(arguments: &Solve, console: &Console) -> Result<()> {
     let (model, set) = arguments.subject.load(console)?;
-    let (layout, problem) = (model.layout(), Problem { model: &model, ball: &*set.ball });
-    let given = match arguments.policy.as_deref() {
-        None => None,
-        Some("uniform") => Some(Policy::uniform(layout)),
-        Some(file) => Some(Policy::read(Path::new(file), &model)?),
-    };
-    let solution = problem.solve(given.as_ref())?;
-    if layout.rows() <= MOST_ROWS_CHECKED
-        && problem.is_unique(given.as_ref(), &solution) == Ok(false)
-    {
-        console
-            .note("V is not unique up to a constant; this is one solution, and the gain is exact");
-    }
+    let (layout, policy) = (model.layout(), arguments.policy.as_deref());
+    let solution = jobs::solve(&model, &set, policy, console)?;
     if arguments.subject.json {
         #[derive(serde::Serialize)]
         struct Output<'a> {
@@ -61,7 +47,7 @@ pub fn solve(arguments: &Solve, console: &Console) -> Result<()> {
         }
         let (gain, v, residual) = (solution.gain, &solution.v, solution.residual);
         let q = layout.by_state().map(|rows| &solution.q[rows]).collect();
-        let policy = given.is_none().then(|| solution.policy.actions(layout));
+        let policy = policy.is_none().then(|| solution.policy.actions(layout));
         return print_json(&Output { gain, v, q, policy, residual });
     }
     print(table::pairs([
@@ -150,14 +136,15 @@ pub fn check(arguments: &Subject, console: &Console) -> Result<()> {
     audit.notes.iter().try_for_each(|note| print(format_args!("\nNote: {}.", printable(note))))
 }
 
-pub fn learn(arguments: &Learn, console: &Console) -> Result<()> {
+pub fn learn(arguments: &Learn, program: &Program, console: &Console) -> Result<()> {
     let (model, set) = arguments.subject.load(console)?;
     let settings = Settings::parse(&arguments.with.join("\n"), "--with")?
         .placed_at(&Place::named(ARGUMENTS))
         .with("kind", Data::Text(arguments.algorithm.clone()))
         .with("iterations", Data::Integer(arguments.iterations.into()));
     let model = Arc::new(model);
-    let learned = Learned::new(model.clone(), set, &settings, arguments.seed, console)?;
+    let learned =
+        Learned::new(model.clone(), set, &program.algorithms, &settings, arguments.seed, console)?;
     if learned.parameters.get("step_tuned") == Some(&json!(true)) {
         console.note(&format!(
             "the step scale, {}, was tuned from the true model",
@@ -186,12 +173,9 @@ pub fn learn(arguments: &Learn, console: &Console) -> Result<()> {
     print_rows(&["state", "action", "probability"], taken.into_iter().map(row))
 }
 
-pub fn print_rows(
-    headings: &[&str],
-    rows: impl ExactSizeIterator<Item = Vec<String>>,
-) -> Result<()> {
+fn print_rows(headings: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> Result<()> {
     let hidden = rows.len().saturating_sub(MOST_ROWS);
-    print(format_args!("\n{}", table::render(&Grid::new(headings, rows.take(MOST_ROWS)))))?;
+    print(format_args!("\n{}", table::grid(&Grid::new(headings, rows.take(MOST_ROWS)))))?;
     if hidden > 0 {
         print(format_args!("… and {hidden} more rows; --json prints them all"))
     } else {

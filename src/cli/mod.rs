@@ -12,45 +12,78 @@ mod table;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
 
 use clap::Parser;
 
 use args::{Arguments, Command};
 use console::Console;
+pub use table::render;
 
+use crate::learn::{ALGORITHMS, Algorithm};
 use crate::store::Folder;
 use crate::{Error, Result, Watcher};
 
-/// Runs the command in `arguments`, whose first is the program's name. Returns the exit status:
-/// 0 on success, 2 on bad input, 1 on any other failure, and 128 + the signal if interrupted.
-pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = match Arguments::try_parse_from(arguments) {
-        Ok(arguments) => arguments.command,
-        Err(usage) => return usage.print().map_or(1, |()| usage.exit_code() as u8),
-    };
-    let console = Console::new();
-    let Err(error) = dispatch(command, &console) else {
-        return 0;
-    };
-    let (status, message) = match error {
-        Error::Input(problem) => (2, format!("error: {problem}")),
-        Error::Failure(problem) => (1, format!("error: {problem}")),
-        Error::Interrupted => (128 + console.signal(), "interrupted".to_owned()),
-    };
-    console.note(&message);
-    status
+/// The `slopewise` command, to which a program of your own can add algorithms.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// The algorithms that sweeps and `learn` can name.
+    pub algorithms: Vec<Algorithm>,
+    /// The words that start this program on a compute node. By default, the running executable.
+    pub launcher: Vec<String>,
 }
 
-fn dispatch(command: Command, console: &Console) -> Result<()> {
-    match command {
-        Command::Init { file } => sweeps::init(&file, console),
-        Command::Run(run) => sweeps::run(&run, console),
-        Command::Fit(fit) => fits::fit(&fit, console),
-        Command::Report { folder } => fits::report(&Folder::new(folder), console),
-        Command::Mlmc(mlmc) => profile::mlmc(&mlmc, console),
-        Command::Solve(solve) => inspect::solve(&solve, console),
-        Command::Check(check) => inspect::check(&check, console),
-        Command::Learn(learn) => inspect::learn(&learn, console),
+impl Default for Program {
+    fn default() -> Self {
+        let own =
+            std::env::current_exe().map_or("slopewise".into(), |path| path.display().to_string());
+        Self { algorithms: ALGORITHMS.to_vec(), launcher: vec![own] }
+    }
+}
+
+impl Program {
+    /// The same program, with one more algorithm.
+    #[must_use]
+    pub fn with(mut self, algorithm: Algorithm) -> Self {
+        self.algorithms.push(algorithm);
+        self
+    }
+
+    /// Runs the process's own arguments.
+    pub fn main(&self) -> ExitCode {
+        self.run(std::env::args_os()).into()
+    }
+
+    /// Runs the command in `arguments`, whose first is the program's name. Returns the exit status:
+    /// 0 on success, 2 on bad input, 1 on any other failure, and 128 + the signal if interrupted.
+    pub fn run(&self, arguments: impl IntoIterator<Item = OsString>) -> u8 {
+        let command = match Arguments::try_parse_from(arguments) {
+            Ok(arguments) => arguments.command,
+            Err(usage) => return usage.print().map_or(1, |()| usage.exit_code() as u8),
+        };
+        let console = Console::new();
+        let (status, message) = match self.dispatch(command, &console) {
+            Ok(()) => return 0,
+            Err(Error::Input(problem)) => (2, format!("error: {problem}")),
+            Err(Error::Failure(problem)) => (1, format!("error: {problem}")),
+            Err(Error::Interrupted) => (128 + console.signal(), "interrupted".to_owned()),
+        };
+        console.note(&message);
+        status
+    }
+
+    fn dispatch(&self, command: Command, console: &Console) -> Result<()> {
+        match command {
+            Command::Init { file } => sweeps::init(&file, console),
+            Command::Run(run) => sweeps::run(&run, self, console),
+            Command::Submit(submit) => sweeps::submit(&submit, self, console),
+            Command::Fit(fit) => fits::fit(&fit, console),
+            Command::Report { folder } => fits::report(&Folder::new(folder), console),
+            Command::Solve(solve) => inspect::solve(&solve, console),
+            Command::Check(check) => inspect::check(&check, console),
+            Command::Learn(learn) => inspect::learn(&learn, self, console),
+            Command::Mlmc(mlmc) => profile::mlmc(&mlmc, console),
+        }
     }
 }
 

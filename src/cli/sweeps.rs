@@ -1,4 +1,4 @@
-//! `init` and `run`.
+//! `init`, `run` and `submit`.
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -7,15 +7,15 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use indicatif::HumanDuration;
 
-use super::args::{Run, Target};
-use super::{Console, fits, print, table};
+use super::args::{Run, Submit, Target};
+use super::{Console, Program, fits, print, table};
 use crate::error::FileContext;
-use crate::fit::{Fits, variants};
-use crate::report::write_sweep;
+use crate::fit::variants;
+use crate::slurm::Submission;
 use crate::store::{Folder, Shard};
 use crate::sweep::{Plan, STARTER, Sweep};
 use crate::text::{Grid, counted, significant};
-use crate::{Error, Result, Watcher};
+use crate::{Error, Result, Watcher, jobs};
 
 pub fn init(path: &Path, console: &Console) -> Result<()> {
     path.parent().map_or(Ok(()), std::fs::create_dir_all).writing(path)?;
@@ -32,51 +32,22 @@ pub fn init(path: &Path, console: &Console) -> Result<()> {
 
 impl Target {
     /// The checked sweep, and the folder for its results.
-    pub fn plan(&self, console: &Console) -> Result<(Plan, Folder)> {
+    fn plan(&self, program: &Program, console: &Console) -> Result<(Plan, Folder)> {
         let sweep = Sweep::read(&self.sweep)?;
-        let root = self.out.clone().unwrap_or_else(|| Path::new("data/runs").join(&sweep.name));
-        Ok((Plan::new(&sweep, console)?, Folder::new(root)))
+        let plan = Plan::with_algorithms(&sweep, &program.algorithms, console)?;
+        Ok((plan, jobs::folder(self.out.clone(), &sweep.name)))
     }
 }
 
-pub fn run(arguments: &Run, console: &Console) -> Result<()> {
-    let threads = arguments.threads.map_or(0, usize::from);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    let pool = pool.map_err(|cause| Error::Failure(format!("cannot start threads: {cause}")))?;
-    pool.install(|| {
-        let (plan, folder) = arguments.target.plan(console)?;
+pub fn run(arguments: &Run, program: &Program, console: &Console) -> Result<()> {
+    jobs::on_threads(arguments.threads, || {
+        let (plan, folder) = arguments.target.plan(program, console)?;
         let shard = arguments.shard.unwrap_or(Shard::WHOLE);
-        if arguments.dry_run {
-            forecast(&plan, &folder, shard)
-        } else {
-            execute(&plan, &folder, shard, console)
+        match arguments.dry_run {
+            true => forecast(&plan, &folder, shard),
+            false => jobs::run(&plan, &folder, shard, console, fits::show).map(drop),
         }
     })
-}
-
-fn execute(plan: &Plan, folder: &Folder, shard: Shard, console: &Console) -> Result<()> {
-    let root = folder.root().display();
-    let outcome = plan.run(folder, shard, console).inspect_err(|error| {
-        if !matches!(error, Error::Input(_)) {
-            console.note(&format!("the same command will go on from what is saved in {root}"));
-        }
-    })?;
-    if shard == Shard::WHOLE {
-        let fits = Fits::of_folder(folder)?;
-        fits::show(&fits)?;
-        write_sweep(&fits, folder)?;
-        console.note(&format!("the results and report.html are in {root}"));
-    } else {
-        console.note(&format!("shard {shard} is done; once all are, run: slopewise report {root}"));
-    }
-    match outcome.failures.as_slice() {
-        [] => Ok(()),
-        all => Err(Error::Failure(format!(
-            "{} failed:\n{}",
-            counted(all.len(), "cell"),
-            all.join("\n")
-        ))),
-    }
 }
 
 fn forecast(plan: &Plan, folder: &Folder, shard: Shard) -> Result<()> {
@@ -107,7 +78,7 @@ fn forecast(plan: &Plan, folder: &Folder, shard: Shard) -> Result<()> {
     }
     let headings =
         ["model", "set", "radius", "algorithm", "replicas to run", "core time", "samples", "disk"];
-    print(table::render(&Grid::new(&headings, rows)))?;
+    print(table::grid(&Grid::new(&headings, rows)))?;
     print(format_args!(
         "\n{}: about {} on {}, {} samples, {} on disk",
         counted(plan.cells.len(), "cell"),
@@ -116,4 +87,32 @@ fn forecast(plan: &Plan, folder: &Folder, shard: Shard) -> Result<()> {
         significant(samples, 2),
         ByteSize(bytes)
     ))
+}
+
+pub fn submit(arguments: &Submit, program: &Program, console: &Console) -> Result<()> {
+    let (plan, folder) = arguments.target.plan(program, console)?;
+    let shards = arguments.shards as usize;
+    let submission = Submission::new(
+        &plan.manifest.name,
+        &folder,
+        shards,
+        &program.launcher,
+        &arguments.sbatch,
+    )?;
+    if arguments.dry_run {
+        let ids: Vec<_> = (1..=submission.arrays.len()).map(|at| format!("ARRAY{at}")).collect();
+        let report = submission.report_after(&ids);
+        return submission
+            .arrays
+            .iter()
+            .chain([&report])
+            .try_for_each(|job| print(job.to_shell()?));
+    }
+    // The jobs run this copy, so editing the sweep or its models afterwards does not reach them.
+    plan.record(&folder, console)?;
+    let ids = submission.send(&folder)?;
+    let (logs, shards) = (folder.root().join("slurm"), counted(shards, "shard"));
+    console
+        .note(&format!("queued {shards} and then the report; their logs go to {}", logs.display()));
+    print(ids.join("\n"))
 }

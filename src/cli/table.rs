@@ -4,15 +4,25 @@ use comfy_table::{CellAlignment, Table, presets};
 
 use crate::text::{Grid, Passage, printable};
 
-/// A table between its heading and its remarks.
-pub fn passage(passage: &Passage) -> String {
-    let remarks: Vec<_> = passage.remarks.iter().map(|remark| printable(remark)).collect();
-    let parts = [printable(&passage.heading), render(&passage.grid), remarks.join("\n")];
-    parts.join("\n\n").trim().to_owned()
+/// Each table that has rows, between its heading and its remarks.
+pub fn render(passages: &[Passage]) -> String {
+    let passage = |passage: &Passage| {
+        let remarks: Vec<_> = passage.remarks.iter().map(|remark| printable(remark)).collect();
+        [printable(&passage.heading), grid(&passage.grid), remarks.join("\n")]
+            .join("\n\n")
+            .trim_matches('\n')
+            .to_owned()
+    };
+    passages
+        .iter()
+        .filter(|own| !own.grid.rows.is_empty())
+        .map(passage)
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 /// Aligned columns under their headings.
-pub fn render(grid: &Grid) -> String {
+pub fn grid(grid: &Grid) -> String {
     let mut table = bare(&grid.rows);
     table.set_header(grid.headings.iter().map(|heading| printable(heading)));
     let numeric = grid.numeric_columns();

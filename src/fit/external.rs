@@ -1,14 +1,13 @@
 //! Curves from a table that another program wrote.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
 use super::{Fit, Fits, Options};
 use crate::Result;
-use crate::input::{Table, Wanted};
+use crate::input::{Table, TableSource, Wanted};
 use crate::stats::Curves;
 
 /// Columns that tell one set of curves from another, if the table has them.
@@ -19,7 +18,7 @@ impl Fits {
     ///
     /// Rows are grouped by `metric` and by `cell`, or else by any of `model`, `set`, `radius` and
     /// `algorithm`. A replica's checkpoints are ordered by `iterations`, or else by `samples`.
-    pub fn of_table(path: &Path, options: &Options) -> Result<Self> {
+    pub fn of_table(source: TableSource, options: &Options) -> Result<Self> {
         let mut wanted = vec![Wanted::labels("replica"), Wanted::numbers("samples")];
         wanted.extend([
             Wanted::numbers("error").or_empty(),
@@ -27,7 +26,7 @@ impl Fits {
         ]);
         wanted
             .extend(GROUPS.iter().chain(&["metric"]).map(|&name| Wanted::labels(name).optional()));
-        let table = Table::read(path, &wanted)?;
+        let table = Table::read(source, &wanted)?;
         check_values(&table)?;
 
         let names = if table.labels("cell").is_some() { &GROUPS[..1] } else { &GROUPS[1..] };
@@ -46,7 +45,7 @@ impl Fits {
         }
         let fit = |(_, records): (_, Vec<usize>)| {
             let own: Vec<_> = labels.iter().map(|column| column.of(records[0])).collect();
-            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            let stem = source.name().file_stem().unwrap_or_default().to_string_lossy();
             let cell = if own.is_empty() { stem.into_owned() } else { own.join(", ") };
             let metric = metrics.map_or("error", |column| column.of(records[0]));
             Ok(Fit::new(cell, None, metric, &curves(&table, records)?, options))

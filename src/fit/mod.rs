@@ -1,5 +1,6 @@
 //! Fits stored results, or curves from any other program.
 
+mod comparison;
 mod external;
 mod scaling;
 mod stored;
@@ -8,6 +9,8 @@ mod tables;
 
 use std::collections::BTreeMap;
 
+pub use comparison::Comparison;
+pub(crate) use comparison::rivals;
 pub use scaling::Scaling;
 pub use summary::Summary;
 
@@ -47,6 +50,8 @@ pub struct Fits {
     pub fits: Vec<Fit>,
     /// How the constant grows along each numeric axis.
     pub scalings: Vec<Scaling>,
+    /// The ratios of samples needed, where several methods ran on one problem.
+    pub comparisons: Vec<Comparison>,
     /// A line for each cell that lacks replicas. Its fits use those that it has.
     pub missing: Vec<String>,
 }
@@ -98,14 +103,14 @@ impl Fit {
         self.record.as_ref()?.theory.predicted_constant.filter(|_| applies)
     }
 
-    /// The cell in words: "ride-hailing, tv 0.1, q-learning".
-    pub fn title(&self) -> String {
-        let Some(CellRecord { model, set, radius, algorithm, .. }) = &self.record else {
-            return self.cell.clone();
-        };
-        let variant =
-            if self.variant.is_empty() { String::new() } else { format!(" ({})", self.variant) };
-        format!("{model}, {set} {radius}, {algorithm}{variant}")
+    /// The algorithm in words: "q-learning (minibatch=8)".
+    pub fn method(&self) -> String {
+        let algorithm = self.record.as_ref().map_or("", |record| &record.algorithm);
+        if self.variant.is_empty() {
+            algorithm.to_owned()
+        } else {
+            format!("{algorithm} ({})", self.variant)
+        }
     }
 }
 

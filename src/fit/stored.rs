@@ -3,12 +3,29 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::{Fit, Fits, Options, scaling, variants};
-use crate::Result;
+use super::{Fit, Fits, Options, comparison, scaling, variants};
 use crate::stats::Curves;
 use crate::store::{CellRecord, Folder, Measurements, Part, missing};
+use crate::{Error, Result};
+
+/// The most cells that are listed as incomplete.
+const MOST_LISTED: usize = 20;
 
 impl Fits {
+    /// Fails, saying what is missing, unless every replica was there to fit.
+    pub fn require_complete(&self) -> Result<()> {
+        if self.missing.is_empty() {
+            return Ok(());
+        }
+        let mut lines: Vec<_> = self.missing.iter().take(MOST_LISTED).cloned().collect();
+        lines.extend(
+            (self.missing.len() > MOST_LISTED)
+                .then(|| format!("and {} more", self.missing.len() - MOST_LISTED)),
+        );
+        let remedy = "Run the sweep again, or copy its other shards in";
+        Err(Error::Failure(format!("the results are incomplete:\n{}\n{remedy}", lines.join("\n"))))
+    }
+
     /// Fits a folder as its sweep asks.
     pub fn of_folder(folder: &Folder) -> Result<Self> {
         Self::of_folder_with(folder, &Options::default())
@@ -51,6 +68,7 @@ impl Fits {
         let missing = manifest.cells.iter().filter_map(lack).collect();
         Ok(Self {
             scalings: scaling::along_axes(&fits),
+            comparisons: comparison::compare(&fits),
             fits,
             missing,
             epsilons: options.epsilons,

@@ -1,8 +1,9 @@
 //! The fits in words and rounded figures, for the terminal and the report alike.
 
-use super::{Fit, Fits, Scaling};
-use crate::stats::Interval;
-use crate::text::{Grid, counted, fixed, scientific, significant};
+use super::{Comparison, Fit, Fits, Scaling};
+use crate::stats::{Complexity, Diagnosis, Interval};
+use crate::store::CellRecord;
+use crate::text::{Grid, Passage, counted, fixed, scientific, significant};
 
 /// The most values of ε that get a column. `complexity.parquet` has them all.
 const MOST_EPSILONS: usize = 4;
@@ -18,15 +19,31 @@ pub struct Summary {
     pub remarks: Vec<String>,
     /// A row per [`Scaling`].
     pub scalings: Grid,
+    /// A row per rival, with its ratio of samples at the ε asked for, or else the least reached.
+    pub comparisons: Grid,
 }
 
 impl Summary {
+    /// Its tables, each under its heading.
+    pub fn into_passages(self) -> [Passage; 3] {
+        let bare = |heading: &str, grid| Passage {
+            heading: heading.to_owned(),
+            grid,
+            remarks: Vec::new(),
+        };
+        [
+            Passage { heading: self.shared, grid: self.verdicts, remarks: self.remarks },
+            bare("The constant, as a power of each axis", self.scalings),
+            bare("Samples needed, over the baseline's", self.comparisons),
+        ]
+    }
+
     /// Summarises `fits`.
     pub fn of(fits: &Fits) -> Self {
         let (mut verdicts, mut shared) = (Grid::with_rows(fits.fits.len()), Vec::new());
         let each = |cell: &dyn Fn(&Fit) -> String| fits.fits.iter().map(cell).collect::<Vec<_>>();
         if fits.manifest.is_some() {
-            let of_record = |field: fn(&crate::store::CellRecord) -> String| {
+            let of_record = |field: fn(&CellRecord) -> String| {
                 each(&|fit| fit.record.as_ref().map(field).unwrap_or_default())
             };
             verdicts.add("model", of_record(|record| record.model.clone()));
@@ -72,14 +89,20 @@ impl Summary {
         }
         let mut remarks = add_verdicts(&mut verdicts, fits);
         remarks.extend(caveats(fits));
-        Self { shared: shared.join(", "), verdicts, remarks, scalings: scalings(&fits.scalings) }
+        Self {
+            shared: shared.join(", "),
+            verdicts,
+            remarks,
+            scalings: scalings(&fits.scalings),
+            comparisons: comparisons(fits),
+        }
     }
 }
 
 /// N(ε) at each ε that all fits share, or else at the least ε that each one reached.
 fn add_complexity(grid: &mut Grid, fits: &Fits) {
     let tables: Vec<_> = fits.fits.iter().map(|fit| &fit.analysis.complexity).collect();
-    let samples = |needed: &crate::stats::Complexity| {
+    let samples = |needed: &Complexity| {
         format!("{}{}", if needed.reached { "" } else { ">" }, scientific(needed.samples.value, 3))
     };
     if fits.epsilons.is_empty() {
@@ -113,7 +136,7 @@ fn add_verdicts(grid: &mut Grid, fits: &Fits) -> Vec<String> {
         format!("{} ({})", fit.analysis.verdict.name(), number + 1)
     };
     grid.add("verdict", fits.fits.iter().map(cell));
-    let remark = |(own, number): (&crate::stats::Diagnosis, usize)| {
+    let remark = |(own, number): (&Diagnosis, usize)| {
         format!("({number}) Likely cause: {}. Remedy: {}.", own.cause, own.remedy)
     };
     diagnoses.iter().zip(1..).map(remark).collect()
@@ -153,6 +176,44 @@ fn scalings(all: &[Scaling]) -> Grid {
     grid.add(
         "all consistent",
         each(&|own| if own.all_consistent { "yes" } else { "no" }.to_owned()),
+    );
+    grid
+}
+
+fn comparisons(fits: &Fits) -> Grid {
+    let mut shown = Vec::new();
+    for own in fits.comparisons.chunk_by(|a, b| a.fit == b.fit) {
+        // The least ε that both bound from above, unless the rival never got near the baseline.
+        let last = own.iter().rfind(|one| one.ratio.high.is_finite() && own[own.len() - 1].reached);
+        shown.extend(if fits.epsilons.is_empty() {
+            last.map_or(&own[own.len() - 1..], std::slice::from_ref)
+        } else {
+            own
+        });
+    }
+    let mut grid = Grid::with_rows(shown.len());
+    let each = |cell: &dyn Fn(&Comparison, &Fit) -> String| {
+        shown.iter().map(|own| cell(own, &fits.fits[own.fit])).collect::<Vec<_>>()
+    };
+    let problem =
+        |record: &CellRecord| format!("{}, {} {}", record.model, record.set, record.radius);
+    grid.add("problem", each(&|_, fit| fit.record.as_ref().map(problem).unwrap_or_default()));
+    grid.add_unless_shared("metric", each(&|_, fit| fit.metric.clone()));
+    grid.add("algorithm", each(&|_, fit| fit.method()));
+    grid.add("baseline", each(&|own, _| fits.fits[own.baseline].method()));
+    grid.add("ε", each(&|own, _| significant(own.epsilon, 6)));
+    grid.add(
+        "ratio",
+        each(&|own, _| {
+            format!("{}{}", if own.reached { "" } else { ">" }, significant(own.ratio.value, 3))
+        }),
+    );
+    let ends = |ratio: Interval| {
+        format!("[{}, {}]", significant(ratio.low, 3), significant(ratio.high, 3))
+    };
+    grid.add(
+        "95% interval",
+        each(&|own, _| if own.ratio.low.is_nan() { String::new() } else { ends(own.ratio) }),
     );
     grid
 }

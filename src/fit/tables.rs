@@ -53,7 +53,8 @@ impl Fits {
         self.fits.iter().map(|fit| fit_row(fit).into_values()).collect()
     }
 
-    /// Each table that has rows, by name: `fits`, `complexity`, `curves` and `scaling`.
+    /// Each table that has rows, by name: `fits`, `complexity`, `curves`, `scaling` and
+    /// `comparisons`.
     pub fn tables(&self) -> Result<Vec<(&'static str, Frame)>> {
         let complexity = self.fits.iter().flat_map(|fit| {
             fit.analysis.complexity.iter().map(|needed| {
@@ -84,10 +85,20 @@ impl Fits {
                 .put("worst_miss", Number, scaling.law.worst_miss)
                 .put("all_consistent", Flag, scaling.all_consistent)
         });
+        let comparisons = self.comparisons.iter().map(|own| {
+            let row =
+                keyed(&self.fits[own.fit]).put("baseline", Text, &self.fits[own.baseline].cell);
+            row.put("epsilon", Number, own.epsilon).interval("ratio", own.ratio).put(
+                "reached",
+                Flag,
+                own.reached,
+            )
+        });
         let all = [
             ("fits", Frame::of(self.fits.iter().map(fit_row))?),
             ("complexity", Frame::of(complexity)?),
             ("curves", Frame::of(curves)?),
+            ("comparisons", Frame::of(comparisons)?),
             ("scaling", Frame::of(scaling)?),
         ];
         Ok(all.into_iter().filter_map(|(name, frame)| Some((name, frame?))).collect())

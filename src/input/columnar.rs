@@ -6,7 +6,7 @@ use std::path::Path;
 use arrow::array::{Array, AsArray, RecordBatchReader};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type, Schema};
-use arrow::ipc::reader::FileReader;
+use arrow::ipc::reader::{FileReader, StreamReader};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
@@ -27,6 +27,10 @@ pub(super) fn read_parquet(path: &Path, wanted: &[Wanted]) -> Result<Table> {
 pub(super) fn read_arrow(path: &Path, wanted: &[Wanted]) -> Result<Table> {
     let file = File::open(path).reading(path)?;
     collect(path, FileReader::try_new_buffered(file, None).reading(path)?, wanted)
+}
+
+pub(super) fn read_stream(name: &Path, stream: &[u8], wanted: &[Wanted]) -> Result<Table> {
+    collect(name, StreamReader::try_new(stream, None).reading(name)?, wanted)
 }
 
 fn headings(schema: &Schema) -> Vec<String> {

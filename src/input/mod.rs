@@ -9,7 +9,7 @@ mod value;
 
 pub use arrays::read_npz;
 pub use settings::Settings;
-pub use table::{Column, Labels, Table, Wanted, read_grid};
+pub use table::{Column, Labels, Table, TableSource, Wanted, read_grid};
 pub use value::{ARGUMENTS, Data, Place, Value};
 
 /// The remedy for a misspelt name: the nearest known one if any is close, else all of them.

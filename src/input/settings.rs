@@ -35,8 +35,10 @@ impl Settings {
     pub fn placed_at(mut self, place: &Place) -> Self {
         fn relocate(value: &mut Value, place: &Place) {
             value.place = place.clone();
-            if let Data::List(items) = &mut value.data {
-                items.iter_mut().for_each(|item| relocate(item, place));
+            match &mut value.data {
+                Data::List(items) => items.iter_mut().for_each(|item| relocate(item, place)),
+                Data::Settings(nested) => *nested = nested.clone().placed_at(place),
+                _ => {}
             }
         }
         self.values.iter_mut().for_each(|value| relocate(value, place));

@@ -85,6 +85,25 @@ pub enum Column {
     Labels(Labels),
 }
 
+/// Where a table is.
+#[derive(Clone, Copy, Debug)]
+pub enum TableSource<'a> {
+    /// A CSV, Parquet or Arrow file, by its extension.
+    File(&'a Path),
+    /// An Arrow stream in memory.
+    Arrow(&'a [u8]),
+}
+
+impl TableSource<'_> {
+    /// What messages call it.
+    pub fn name(&self) -> &Path {
+        match self {
+            Self::File(path) => path,
+            Self::Arrow(_) => Path::new("table"),
+        }
+    }
+}
+
 /// The wanted columns of a CSV, Parquet or Arrow file.
 #[derive(Debug)]
 pub struct Table {
@@ -96,11 +115,13 @@ pub struct Table {
 }
 
 impl Table {
-    /// Reads the `wanted` columns, choosing the format by the file's extension.
-    pub fn read(path: &Path, wanted: &[Wanted]) -> Result<Self> {
-        let table = match extension(path).as_str() {
-            "parquet" | "pq" => columnar::read_parquet(path, wanted)?,
-            "arrow" | "feather" | "ipc" => columnar::read_arrow(path, wanted)?,
+    /// Reads the `wanted` columns.
+    pub fn read(source: TableSource, wanted: &[Wanted]) -> Result<Self> {
+        let path = source.name();
+        let table = match (source, extension(path).as_str()) {
+            (TableSource::Arrow(stream), _) => columnar::read_stream(path, stream, wanted)?,
+            (_, "parquet" | "pq") => columnar::read_parquet(path, wanted)?,
+            (_, "arrow" | "feather" | "ipc") => columnar::read_arrow(path, wanted)?,
             _ => delimited::read_columns(path, wanted)?,
         };
         if table.records == 0 {

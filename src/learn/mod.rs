@@ -4,16 +4,20 @@
 //! file. It computes in [`Lanes`], so that eight replicas advance at once.
 
 mod actor_critic;
+mod averaged;
 mod critic;
+mod plug_in;
 mod q_learning;
 mod run;
 mod td;
+mod variance_reduced;
 
 use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
 pub use actor_critic::project_onto_simplex;
+pub use q_learning::Table;
 pub use run::{Observer, Run, Task};
 
 use crate::input::Settings;
@@ -21,8 +25,14 @@ use crate::simd::Lanes;
 use crate::{Parameters, Result};
 
 /// The algorithms that sweep files can name.
-pub const ALGORITHMS: [Algorithm; 3] =
-    [q_learning::ALGORITHM, critic::ALGORITHM, actor_critic::ALGORITHM];
+pub const ALGORITHMS: [Algorithm; 6] = [
+    q_learning::ALGORITHM,
+    critic::ALGORITHM,
+    actor_critic::ALGORITHM,
+    averaged::ALGORITHM,
+    variance_reduced::ALGORITHM,
+    plug_in::ALGORITHM,
+];
 
 /// The most iterations, and the largest batch, that a run may have.
 pub const MAX_ITERATIONS: u64 = 1 << 40;
@@ -32,7 +42,7 @@ pub const MAX_ITERATIONS: u64 = 1 << 40;
 pub struct Algorithm {
     /// Its `kind`.
     pub name: &'static str,
-    /// The keys it takes besides `kind`, `iterations`, `max_level` and `metrics`. If `step` or
+    /// The keys it takes besides those that all share, such as `iterations`. If `step` or
     /// `policy` is among them, the sweep reads it and passes it on in the [`Task`].
     pub keys: &'static [&'static str],
     /// What it can be scored on.
@@ -44,6 +54,50 @@ pub struct Algorithm {
 }
 
 /// An algorithm with its own parameters fixed.
+///
+/// Give a sweep's planner an [`Algorithm`] that builds one, and it gets replicas, storage, fits
+/// and reports. `examples/speedy.rs` is a whole program.
+///
+/// ```
+/// use slopewise::learn::{Algorithm, Estimate, Learner, Metric, Run, Table};
+///
+/// /// Q-learning with a step that never shrinks.
+/// #[derive(Debug)]
+/// struct Steady;
+///
+/// impl Learner for Steady {
+///     fn learn(&self, run: &mut Run) -> slopewise::Result<()> {
+///         let (mut table, mut sigma) = (Table::new(run), run.per_row());
+///         for t in 1..=run.task.iterations {
+///             run.estimate(&table.v, &mut sigma)?;
+///             table.update(&run.task, 0.1, &sigma);
+///             run.checkpoint(t, Estimate::Optimum(&table.q))?;
+///         }
+///         Ok(())
+///     }
+/// }
+///
+/// const STEADY: Algorithm = Algorithm {
+///     name: "steady",
+///     keys: &[],
+///     metrics: &[Metric::QError, Metric::PolicyGap],
+///     default_metrics: &[Metric::QError],
+///     build: |_| Ok(Box::new(Steady)),
+/// };
+///
+/// use slopewise::{Silent, fit::Fits, stats::Verdict, store::{Folder, Shard}, sweep::{Plan, Sweep}};
+///
+/// let text = "replicas = 256
+///     models = 'ride-hailing'
+///     sets = { kind = 'contamination', radius = 0.1 }
+///     algorithms = { kind = 'steady', iterations = 4096 }";
+/// # let scratch = tempfile::tempdir().unwrap();
+/// # let out = scratch.path();
+/// let (sweep, folder) = (Sweep::parse(text, "steady.toml".as_ref())?, Folder::new(out));
+/// Plan::with_algorithms(&sweep, &[STEADY], &Silent)?.run(&folder, Shard::WHOLE, &Silent)?;
+/// assert_eq!(Fits::of_folder(&folder)?.fits[0].analysis.verdict, Verdict::Floor);
+/// # Ok::<(), slopewise::Error>(())
+/// ```
 pub trait Learner: Debug + Send + Sync {
     /// Runs `run.task.iterations` iterations, and calls [`Run::checkpoint`] after each, or at least
     /// after the last if it is not [anytime](Self::is_anytime).
@@ -52,6 +106,12 @@ pub trait Learner: Debug + Send + Sync {
     /// Whether a short run is the start of a long one, so that one run gives every checkpoint.
     fn is_anytime(&self) -> bool {
         true
+    }
+
+    /// Whether it works by [`Run::solve_empirical`], which needs no estimator of σ. An estimate
+    /// then means one sample.
+    fn is_model_based(&self) -> bool {
+        false
     }
 
     /// The estimates per row that a run of this length makes.
@@ -80,6 +140,9 @@ pub struct Step {
 }
 
 impl Step {
+    /// What a learner without a `step` key finds in its task: 1 / (t + 1).
+    pub const UNUSED: Self = Self { scale: 1.0, offset: 1.0 };
+
     /// The step at iteration `t`.
     #[inline(always)]
     pub fn at(self, t: u64) -> f64 {

@@ -12,35 +12,53 @@ pub(super) const ALGORITHM: Algorithm = Algorithm {
     build: |_| Ok(Box::new(QLearning)),
 };
 
-/// Q ← Q + η (r + σ̂(max Q) − Q) on every row at once, less what that makes of the first row.
 #[derive(Debug)]
 struct QLearning;
 
 impl Learner for QLearning {
     fn learn(&self, run: &mut Run) -> Result<()> {
-        let Task { layout, rewards, step, iterations, .. } = run.task;
-        let (mut q, mut sigma, mut v) = (run.per_row(), run.per_row(), run.per_state());
+        let (task, mut table, mut sigma) = (run.task, Table::new(run), run.per_row());
         run.cpu.run(
             #[inline(always)]
             || {
-                for t in 0..iterations {
-                    run.estimate(&v, &mut sigma)?;
-                    let step = step.at(t);
-                    let updated =
-                        |q: Lanes, reward: f64, sigma: Lanes| q + step * (reward + sigma - q);
-                    let anchor = updated(q[0], rewards[0], sigma[0]);
-                    for (value, rows) in v.iter_mut().zip(layout.by_state()) {
-                        let mut best = Lanes::splat(f64::NEG_INFINITY);
-                        for row in rows {
-                            q[row] = updated(q[row], rewards[row], sigma[row]) - anchor;
-                            best = best.max(q[row]);
-                        }
-                        *value = best;
-                    }
-                    run.checkpoint(t + 1, Estimate::Optimum(&q))?;
+                for t in 0..task.iterations {
+                    run.estimate(&table.v, &mut sigma)?;
+                    table.update(&task, task.step.at(t), &sigma);
+                    run.checkpoint(t + 1, Estimate::Optimum(&table.q))?;
                 }
                 Ok(())
             },
         )
+    }
+}
+
+/// Q, anchored at its first row, and its greatest entry in each state.
+#[derive(Clone, Debug)]
+pub struct Table {
+    /// Per row.
+    pub q: Vec<Lanes>,
+    /// Per state.
+    pub v: Vec<Lanes>,
+}
+
+impl Table {
+    /// All zeros.
+    pub fn new(run: &Run) -> Self {
+        Self { q: run.per_row(), v: run.per_state() }
+    }
+
+    /// Q ← Q + `step` (r + `sigma` − Q) on every row, less what that makes of the first row.
+    #[inline(always)]
+    pub fn update(&mut self, task: &Task, step: f64, sigma: &[Lanes]) {
+        let updated = |q: Lanes, reward: f64, sigma: Lanes| q + step * (reward + sigma - q);
+        let anchor = updated(self.q[0], task.rewards[0], sigma[0]);
+        for (value, rows) in self.v.iter_mut().zip(task.layout.by_state()) {
+            let mut best = Lanes::splat(f64::NEG_INFINITY);
+            for row in rows {
+                self.q[row] = updated(self.q[row], task.rewards[row], sigma[row]) - anchor;
+                best = best.max(self.q[row]);
+            }
+            *value = best;
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! What a learner is given, and how it reports back.
 
 use super::{Estimate, Step};
-use crate::Result;
+use crate::exact::Problem;
 use crate::model::Layout;
-use crate::sample::Estimator;
+use crate::sample::{Empirical, Estimator, Sampling, Seeds};
 use crate::simd::{Cpu, LANES, Lanes};
+use crate::{Error, Result};
 
 /// Rows estimated between two reports of progress: a few milliseconds' work at most.
 const ROWS_PER_REPORT: usize = 1 << 14;
@@ -42,24 +43,52 @@ pub struct Run<'a> {
     pub task: Task<'a>,
     /// The instruction set for the learner's own loops: see [`Cpu::run`].
     pub cpu: Cpu,
-    estimator: Box<dyn Estimator + 'a>,
+    sampling: Sampling<'a>,
+    seeds: Seeds,
+    // Each is made when it is first used.
+    estimator: Option<Box<dyn Estimator + 'a>>,
+    twins: Option<Twins<'a>>,
+    empirical: Option<Empirical<'a>>,
     observer: &'a mut dyn Observer,
     checkpoints: &'a [u64],
     unreported: u64,
     report_every: u64,
 }
 
+/// Two estimators on the same seeds, which therefore see the same samples and levels.
+struct Twins<'a> {
+    current: Box<dyn Estimator + 'a>,
+    baseline: Box<dyn Estimator + 'a>,
+    scratch: Vec<Lanes>,
+}
+
 impl<'a> Run<'a> {
+    /// What one exact solution counts as, in progress: roughly its time in sweeps.
+    pub const SWEEPS_PER_SOLUTION: u64 = 200;
+
     /// A run that shows `observer` its estimate after each iteration count in `checkpoints`.
     pub fn new(
         task: Task<'a>,
-        cpu: Cpu,
-        estimator: Box<dyn Estimator + 'a>,
+        sampling: Sampling<'a>,
+        seeds: Seeds,
         checkpoints: &'a [u64],
         observer: &'a mut dyn Observer,
     ) -> Self {
         let report_every = ROWS_PER_REPORT.div_ceil(task.layout.rows()) as u64;
-        Self { task, cpu, estimator, observer, checkpoints, unreported: 0, report_every }
+        let (cpu, (estimator, twins, empirical)) = (sampling.cpu, Default::default());
+        Self {
+            task,
+            cpu,
+            sampling,
+            seeds,
+            estimator,
+            twins,
+            empirical,
+            observer,
+            checkpoints,
+            unreported: 0,
+            report_every,
+        }
     }
 
     /// A zero for each row.
@@ -75,14 +104,14 @@ impl<'a> Run<'a> {
     /// Writes one estimate of σ(`v`) for each row.
     #[inline]
     pub fn estimate(&mut self, v: &[Lanes], sigma: &mut [Lanes]) -> Result<()> {
-        self.estimator.aim(v);
+        self.estimator().aim(v);
         self.draw(sigma)
     }
 
     /// The mean of `count` estimates of σ(`v`), for each row.
     pub fn average(&mut self, v: &[Lanes], count: u64) -> Result<Vec<Lanes>> {
         let (mut sigma, mut total) = (self.per_row(), self.per_row());
-        self.estimator.aim(v);
+        self.estimator().aim(v);
         self.cpu.run(
             #[inline(always)]
             || {
@@ -96,12 +125,49 @@ impl<'a> Run<'a> {
         Ok(total.into_iter().map(|total| (1.0 / count as f64) * total).collect())
     }
 
+    /// Sets the values that [`Self::estimate_change`] measures from. They start at 0.
+    pub fn set_baseline(&mut self, v: &[Lanes]) {
+        self.twins().baseline.aim(v);
+    }
+
+    /// Writes σ̂(`v`) − σ̂(baseline) for each row, both from one draw of levels and samples.
+    pub fn estimate_change(&mut self, v: &[Lanes], change: &mut [Lanes]) -> Result<()> {
+        let Twins { current, baseline, scratch } = self.twins();
+        current.aim(v);
+        current.draw(change);
+        baseline.draw(scratch);
+        change.iter_mut().zip(scratch).for_each(|(change, before)| *change -= *before);
+        self.count_sweep()
+    }
+
+    /// Samples every row until it has `per_row` in all, and writes the robust optimal Q of each
+    /// lane's empirical model. A lane whose model has several gains keeps what `q` held.
+    pub fn solve_empirical(&mut self, per_row: u64, q: &mut [Lanes]) -> Result<()> {
+        let (sampling, seeds) = (self.sampling, self.seeds_for("empirical"));
+        let empirical = self.empirical.get_or_insert_with(|| Empirical::new(sampling, seeds));
+        empirical.grow_to(per_row);
+        for (lane, model) in empirical.models(self.task.layout, self.task.rewards).enumerate() {
+            match (Problem { model: &model?, ball: sampling.ball }).solve(None) {
+                Ok(solution) => q.iter_mut().zip(solution.q).for_each(|(q, exact)| q[lane] = exact),
+                Err(Error::Input(_)) => {}
+                Err(failure) => return Err(failure),
+            }
+            self.observer.progress(0)?;
+        }
+        self.observer.progress(Self::SWEEPS_PER_SOLUTION)
+    }
+
     /// The true Q of each lane's policy, at no cost in samples.
     pub fn exact_q(&mut self, policy: &[Lanes]) -> Result<Vec<Lanes>> {
         let mut q = self.per_row();
         self.observer.exact_q(policy, &mut q)?;
         self.observer.progress(0)?;
         Ok(q)
+    }
+
+    /// The iteration counts after which an estimate is still wanted, rising.
+    pub fn checkpoints(&self) -> &'a [u64] {
+        self.checkpoints
     }
 
     /// Whether the estimate is wanted after this many iterations.
@@ -117,13 +183,46 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         self.checkpoints = &self.checkpoints[1..];
-        self.observer.checkpoint(estimate, self.estimator.samples())?;
+        self.observer.checkpoint(estimate, self.samples())?;
         self.observer.progress(std::mem::take(&mut self.unreported))
+    }
+
+    fn samples(&self) -> [u64; LANES] {
+        let mut total = [self.empirical.as_ref().map_or(0, Empirical::samples); LANES];
+        for estimator in self.estimator.iter().chain(self.twins.iter().map(|twins| &twins.current))
+        {
+            total.iter_mut().zip(estimator.samples()).for_each(|(total, more)| *total += more);
+        }
+        total
+    }
+
+    fn seeds_for(&self, purpose: &str) -> Seeds {
+        Seeds { key: self.seeds.key.with(purpose), ..self.seeds }
+    }
+
+    #[inline]
+    fn estimator(&mut self) -> &mut (dyn Estimator + 'a) {
+        &mut **self.estimator.get_or_insert_with(|| self.sampling.estimator(self.seeds))
+    }
+
+    fn twins(&mut self) -> &mut Twins<'a> {
+        let twins = self.twins.take().unwrap_or_else(|| {
+            let [current, mut baseline] =
+                [(); 2].map(|()| self.sampling.estimator(self.seeds_for("twins")));
+            baseline.aim(&self.per_state());
+            Twins { current, baseline, scratch: self.per_row() }
+        });
+        self.twins.insert(twins)
     }
 
     #[inline]
     fn draw(&mut self, sigma: &mut [Lanes]) -> Result<()> {
-        self.estimator.draw(sigma);
+        self.estimator().draw(sigma);
+        self.count_sweep()
+    }
+
+    #[inline]
+    fn count_sweep(&mut self) -> Result<()> {
         self.unreported += 1;
         if self.unreported < self.report_every {
             return Ok(());

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Model;
 use crate::digest::Digest;
-use crate::input::{Table, Wanted, read_grid};
+use crate::input::{Table, TableSource, Wanted, read_grid};
 use crate::{Error, Result};
 
 const PAIRS: [Wanted; 3] =
@@ -96,7 +96,7 @@ impl Distances {
 }
 
 fn read_pairs(path: &Path, model: &Model) -> Result<Vec<f64>> {
-    let table = Table::read(path, &PAIRS)?;
+    let table = Table::read(TableSource::File(path), &PAIRS)?;
     let states = model.layout().states();
     let (from, to) =
         (model.states_in(&table, "idstatefrom")?, model.states_in(&table, "idstateto")?);

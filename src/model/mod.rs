@@ -3,8 +3,8 @@
 //! A *row* is one state and one of its actions. Rows are numbered state by state, and everything
 //! that is per state and action (rewards, Q, a policy) is a flat slice in that order.
 
+mod arrays;
 mod builder;
-mod dense;
 mod distances;
 mod families;
 mod layout;
@@ -16,6 +16,7 @@ mod typed;
 
 use std::sync::Arc;
 
+pub use arrays::Compressed;
 pub use builder::ModelBuilder;
 pub use distances::Distances;
 pub use layout::Layout;
@@ -23,9 +24,9 @@ pub use policy::Policy;
 pub use source::ModelSource;
 pub use sparse::{Row, SparseRows};
 
-use crate::Result;
 use crate::digest::Digest;
 use crate::input::{Data, Table, Value};
+use crate::{Result, Watcher};
 
 /// The most states a model may have.
 pub const MAX_STATES: usize = 10_000_000;
@@ -69,6 +70,11 @@ impl Model {
             [source] => source.load(),
             _ => Err(value.refuse("names several models; lists belong in a sweep")),
         }
+    }
+
+    /// Passes its notes on to whoever is watching.
+    pub fn tell_notes(&self, watcher: &dyn Watcher) {
+        self.notes.iter().for_each(|note| watcher.note(&format!("{}: {note}", self.name)));
     }
 
     /// Which rows belong to which state.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::builder::{check_probability, check_sum};
 use super::{Layout, Model};
-use crate::input::{Table, Wanted, read_grid};
+use crate::input::{Table, TableSource, Wanted, read_grid};
 use crate::{Error, Result};
 
 const CHOICES: [Wanted; 3] = [
@@ -73,7 +73,7 @@ impl Policy {
 }
 
 fn read_choices(path: &Path, model: &Model) -> Result<Vec<f64>> {
-    let table = Table::read(path, &CHOICES)?;
+    let table = Table::read(TableSource::File(path), &CHOICES)?;
     let mut policy = vec![0.0; model.layout().rows()];
     for (record, state) in model.states_in(&table, "idstate")?.into_iter().enumerate() {
         let action = table.labels("idaction").map_or("", |labels| labels.of(record));

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::families::{FAMILIES, Family};
-use super::{Model, dense, transitions, typed};
+use super::{Model, arrays, typed};
 use crate::Result;
 use crate::error::FileContext;
-use crate::input::{Data, Settings, Value, extension, suggest};
+use crate::input::{Data, Settings, TableSource, Value, extension, suggest};
 
 const BUILT_IN: [(&str, &str); 2] = [
     ("control-loop", include_str!("../../data/control-loop.toml")),
@@ -97,8 +97,8 @@ impl ModelSource {
                     let text = std::fs::read_to_string(path).reading(path)?;
                     typed::parse(&text, &path.display().to_string(), name)
                 }
-                "npz" => dense::read(path, name),
-                _ => transitions::read(path, name),
+                "npz" => arrays::read(path, name),
+                _ => Model::from_table(name, TableSource::File(path)),
             },
         }
     }

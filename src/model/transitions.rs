@@ -1,7 +1,6 @@
 //! The transition table of CRAAM and MDPs.jl: one record per state, action and next state.
 
 use std::io::Write;
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array, Int32Array, RecordBatch};
@@ -12,7 +11,7 @@ use parquet::file::properties::WriterProperties;
 use super::builder::{check_probability, check_reward, no_action};
 use super::{MAX_STATES, Model, ModelBuilder, Names};
 use crate::Result;
-use crate::input::{Table, Wanted};
+use crate::input::{Table, TableSource, Wanted};
 
 const COLUMNS: [Wanted; 6] = [
     Wanted::numbers("idstatefrom"),
@@ -26,8 +25,8 @@ const COLUMNS: [Wanted; 6] = [
 pub(super) const REWARD_NOTE: &str =
     "some rewards depend on the next state; each became its mean under the nominal row";
 
-pub(super) fn read(path: &Path, name: &str) -> Result<Model> {
-    let table = Table::read(path, &COLUMNS)?;
+fn read(source: TableSource, name: &str) -> Result<Model> {
+    let table = Table::read(source, &COLUMNS)?;
     check_values(&table)?;
     let (from, to) = (ids(&table, "idstatefrom")?, ids(&table, "idstateto")?);
     let action = ids(&table, "idaction")?;
@@ -40,7 +39,8 @@ pub(super) fn read(path: &Path, name: &str) -> Result<Model> {
     let key = |&record: &u32| (from[record as usize], action[record as usize]);
     records.sort_by_key(|record| (key(record), to[*record as usize]));
 
-    let mut builder = ModelBuilder::new(states).map_err(|error| error.within(path.display()))?;
+    let mut builder =
+        ModelBuilder::new(states).map_err(|error| error.within(source.name().display()))?;
     let (mut actions, mut rewards_vary) = (Vec::new(), false);
     for row in records.chunk_by(|a, b| key(a) == key(b)) {
         let (state, id) = key(&row[0]);
@@ -126,6 +126,11 @@ fn count_states(table: &Table, from: &[u32], to: &[u32], first_state: u32) -> Re
 }
 
 impl Model {
+    /// A model from its transition table.
+    pub fn from_table(name: &str, source: TableSource) -> Result<Self> {
+        read(source, name)
+    }
+
     /// Writes the transition table as Parquet. Reading it back gives the same bits.
     pub fn write_parquet(&self, out: impl Write + Send) -> std::io::Result<()> {
         let rows = self

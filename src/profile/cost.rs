@@ -6,7 +6,7 @@ use hdrhistogram::Histogram;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
-use crate::sample::{Sampling, Seeds};
+use crate::sample::{Levels, Sampling, Seeds};
 use crate::simd::{LANES, Lanes};
 use crate::{Error, Result, Watcher};
 
@@ -38,6 +38,7 @@ pub struct Cost {
 impl Cost {
     pub(super) fn measure(
         sampling: Sampling,
+        levels: Levels,
         v: &[f64],
         key: Digest,
         estimates: u64,
@@ -46,7 +47,7 @@ impl Cost {
         let seeds = Seeds { key: key.with("cost"), first_replica: 0, replicas: LANES };
         let (mut estimator, v) =
             (sampling.estimator(seeds), v.iter().copied().map(Lanes::splat).collect::<Vec<_>>());
-        let mut sigma = vec![Lanes::ZERO; sampling.simulator.rows()];
+        let mut sigma = vec![Lanes::ZERO; sampling.source.rows()];
         let mut stream = Seeds { key: key.with("levels"), ..seeds }.alone(0);
         let [mut per_estimate, mut per_sweep, mut times] = [(); 3].map(|()| histogram());
         for _ in 0..estimates.div_ceil(LANES as u64) {
@@ -63,8 +64,7 @@ impl Cost {
                 .zip(before)
                 .for_each(|(now, before)| per_sweep += now - before);
             for _ in 0..sigma.len() {
-                sampling
-                    .levels
+                levels
                     .draw_costs(sampling.cpu, &mut stream)
                     .into_iter()
                     .for_each(|cost| per_estimate += cost);

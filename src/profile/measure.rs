@@ -10,7 +10,7 @@ use super::cost::Cost;
 use super::plug_in::{self, PlugIn};
 use crate::digest::Digest;
 use crate::exact::Problem;
-use crate::sample::{Levels, Moments, Sampling, Simulator};
+use crate::sample::{Levels, Moments, Rule, Sampling, Simulator, Source};
 use crate::sets::Adversary;
 use crate::simd::{Cpu, LANES};
 use crate::{Error, Result, Watcher};
@@ -78,6 +78,7 @@ impl<'a> Bench<'a> {
                 .collect::<Result<_>>()?;
             let cost = Cost::measure(
                 self.sampling(Levels::up_to(top)),
+                Levels::up_to(top),
                 self.v,
                 self.key,
                 self.request.estimates,
@@ -91,7 +92,12 @@ impl<'a> Bench<'a> {
     }
 
     fn sampling(&self, levels: Levels) -> Sampling<'_> {
-        Sampling { simulator: &self.simulator, ball: self.problem.ball, levels, cpu: self.cpu }
+        Sampling {
+            source: Source::Table(&self.simulator),
+            ball: self.problem.ball,
+            rule: Rule::Mlmc(levels),
+            cpu: self.cpu,
+        }
     }
 
     /// Halving every level would follow the probabilities; the floor is what measures deep ones.

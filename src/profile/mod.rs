@@ -18,7 +18,7 @@ pub use findings::{Budget, Choice, Level, Rates, RowProfile, Truncation};
 use crate::exact::Problem;
 use crate::input::{Settings, Value};
 use crate::model::Model;
-use crate::sample::{MAX_LEVEL, mean_samples};
+use crate::sample::{MAX_LEVEL, Rule};
 use crate::sets::UncertaintySet;
 use crate::store::FORMAT;
 use crate::{Error, Parameters, Result, Watcher};
@@ -119,7 +119,7 @@ impl Profile {
             set: set.kind.to_owned(),
             radius: set.radius,
             parameters: set.parameters.clone(),
-            expected_samples: mean_samples(&*set.ball, request.max_level),
+            expected_samples: Rule::papers(&*set.ball, request.max_level).mean_samples(),
             request,
             levels: Vec::new(),
             rates: Rates::default(),

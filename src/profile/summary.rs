@@ -15,11 +15,12 @@ fn column<T>(grid: &mut Grid, heading: &str, items: &[T], cell: impl Fn(&T) -> S
 }
 
 impl Profile {
-    /// What to say of contamination in place of a profile.
-    pub const NOTHING_TO_PROFILE: &str = "Under contamination one sample gives an unbiased estimate, so there are no levels and nothing to profile.";
-
     /// The tables, each with its heading and what to take from it.
     pub fn summary(&self) -> Vec<Passage> {
+        if self.levels.is_empty() {
+            let remark = "Under contamination one sample gives an unbiased estimate, so there are no levels and nothing to profile.";
+            return vec![Passage { remarks: vec![remark.into()], ..self.by_row() }];
+        }
         vec![
             self.by_level(),
             self.by_truncation(),
@@ -152,7 +153,7 @@ impl Profile {
         let remarks = (hidden > 0)
             .then(|| format!("These have the most bias; rows.parquet has the other {hidden} too."));
         Passage {
-            heading: format!("Each row at max_level {}", self.request.max_level),
+            heading: "The estimator on each row".into(),
             grid,
             remarks: remarks.into_iter().collect(),
         }

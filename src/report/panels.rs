@@ -1,7 +1,7 @@
 //! Deals fits into figures, and names each figure and each series by what sets it apart.
 
 use super::Chart;
-use crate::fit::Fit;
+use crate::fit::{Fit, rivals};
 
 /// A few fits that belong in one figure.
 pub(super) struct Panel<'a> {
@@ -30,22 +30,24 @@ pub(super) fn by_model(fits: &[Fit]) -> Vec<Panel<'_>> {
     if 2 * usual.len() > fits.len() && other.len() < usual.len() { other } else { usual }
 }
 
-/// A figure per model and set on which several algorithms ran.
+/// A figure per model and set on which several methods ran.
 pub(super) fn by_problem(fits: &[Fit]) -> Vec<Panel<'_>> {
-    let mut panels = deal(fits, |[model, set, ..]| vec![model, set]);
-    panels.retain(|panel| {
-        panel.members.iter().any(|(_, fit)| traits(fit)[2] != traits(panel.members[0].1)[2])
-    });
-    panels
+    rivals(fits, false)
+        .iter()
+        .flat_map(|group| split(&group.iter().map(|&at| &fits[at]).collect::<Vec<_>>()))
+        .collect()
 }
 
 fn deal(fits: &[Fit], key: impl Fn([String; 4]) -> Vec<String>) -> Vec<Panel<'_>> {
     let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
     fits.iter()
         .for_each(|fit| groups.entry((&fit.metric, key(traits(fit)))).or_default().push(fit));
-    let even_chunks =
-        |group: &Vec<_>| group.len().div_ceil(group.len().div_ceil(Chart::MOST_SERIES));
-    groups.values().flat_map(|group| group.chunks(even_chunks(group))).map(panel).collect()
+    groups.values().flat_map(|group| split(group)).collect()
+}
+
+/// As few figures as can hold `fits`, evenly filled.
+fn split<'a>(fits: &[&'a Fit]) -> Vec<Panel<'a>> {
+    fits.chunks(fits.len().div_ceil(fits.len().div_ceil(Chart::MOST_SERIES))).map(panel).collect()
 }
 
 fn panel<'a>(fits: &[&'a Fit]) -> Panel<'a> {

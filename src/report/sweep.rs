@@ -65,8 +65,8 @@ pub(super) fn page(fits: &Fits, summary: Summary) -> Page {
         section(
             "algorithms",
             "Algorithms side by side",
-            "Each algorithm against its own target: a critic's is the Q of its policy.",
-            Grid::default(),
+            "The ratio is the samples that an algorithm needs over those that the baseline needs. A critic aims at its own policy's Q, so it has no ratio to the others.",
+            summary.comparisons,
             draw(&rivals, complexity),
         ),
     ];

@@ -1,26 +1,34 @@
 //! Seeded streams, the simulator, and the estimators of σ(V).
 //!
 //! An [`Estimator`] serves eight replicas, one per lane. Each replica has its own streams, so its
-//! estimates do not depend on its neighbours or on the instruction set.
+//! estimates do not depend on its neighbours or on the instruction set. Its draws do not depend on
+//! V either, so two estimators with the same seeds share their samples and levels.
 
+mod empirical;
 mod levels;
-mod mlmc_narrow;
-mod mlmc_wide;
 mod moments;
+mod narrow;
 mod one_sample;
 mod simulator;
+mod source;
 mod streams;
 mod tally;
+mod wide;
 
+pub(crate) use empirical::Empirical;
 pub use levels::{Levels, MAX_LEVEL};
 pub use moments::{Moments, Stratified, one_sample_variance};
 pub use simulator::Simulator;
+pub use source::{Simulate, Source};
 pub use streams::{Seeds, Stream};
 pub use tally::{Counts, Tallier};
 
 use crate::model::Model;
 use crate::sets::Ball;
 use crate::simd::{Cpu, LANES, Lanes};
+
+/// The largest minibatch.
+pub const MAX_MINIBATCH: u64 = 1 << 31;
 
 /// Estimates σ(V) for every row, from simulated transitions.
 pub trait Estimator {
@@ -34,61 +42,132 @@ pub trait Estimator {
     fn samples(&self) -> [u64; LANES];
 }
 
-/// Everything that an estimator is made from.
-#[derive(Clone, Copy, Debug)]
-pub struct Sampling<'a> {
-    /// Draws the transitions.
-    pub simulator: &'a Simulator,
-    /// The uncertainty set.
-    pub ball: &'a dyn Ball,
-    /// The law of the MLMC level. Contamination ignores it.
-    pub levels: Levels,
-    /// The instruction set to run on.
-    pub cpu: Cpu,
+/// How one estimate is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// σ around the empirical row of this many samples.
+    Batch(u64),
+    /// Algorithm 4.
+    Mlmc(Levels),
 }
 
-impl<'a> Sampling<'a> {
-    /// The paper's estimator for the set: one sample for contamination, else Algorithm 4.
-    pub fn estimator(self, seeds: Seeds) -> Box<dyn Estimator + 'a> {
-        match self.ball.contamination() {
-            Some(share) => Box::new(one_sample::OneSample::new(self, share, seeds)),
-            None if mlmc_narrow::suits(self.simulator.widths(), self.ball) => {
-                Box::new(mlmc_narrow::NarrowMlmc::new(self, seeds))
-            }
-            None => Box::new(mlmc_wide::WideMlmc::new(self, seeds)),
+impl Rule {
+    /// The paper's rule for `ball`: one sample for contamination, and otherwise Algorithm 4.
+    pub fn papers(ball: &dyn Ball, max_level: u32) -> Self {
+        if ball.contamination().is_some() {
+            Self::Batch(1)
+        } else {
+            Self::Mlmc(Levels::up_to(max_level))
+        }
+    }
+
+    /// The mean number of transitions in one estimate.
+    pub fn mean_samples(self) -> f64 {
+        match self {
+            Self::Batch(size) => size as f64,
+            Self::Mlmc(levels) => f64::from(levels.top() + 2),
         }
     }
 }
 
-/// The mean number of transitions in one estimate.
-pub fn mean_samples(ball: &dyn Ball, max_level: u32) -> f64 {
-    if ball.contamination().is_some() { 1.0 } else { f64::from(max_level + 2) }
+/// Everything that an estimator is made from.
+#[derive(Clone, Copy)]
+pub struct Sampling<'a> {
+    /// Draws the transitions.
+    pub source: Source<'a>,
+    /// The uncertainty set.
+    pub ball: &'a dyn Ball,
+    /// How one estimate is made.
+    pub rule: Rule,
+    /// The instruction set to run on.
+    pub cpu: Cpu,
 }
 
-/// A rough time for one estimate in one replica, for weighing cells against each other.
-pub(crate) fn nanoseconds_per_estimate(model: &Model, ball: &dyn Ball) -> f64 {
-    let width = model.transitions().entries() as f64 / model.layout().rows() as f64;
-    let hulls = if ball.most_moves() > 1 { 1.5 } else { 1.0 };
-    match ball.contamination() {
-        Some(_) => 0.5 + 0.05 * width.min(10.0),
-        None if is_narrow(model, ball) => hulls * (5.0 + 1.3 * width),
-        None => hulls * 35.0,
+/// The code that carries out a rule. Each has the same law; sizes alone choose between them.
+#[derive(Clone, Copy)]
+enum Kernel {
+    OneSample(f64),
+    Narrow(Levels),
+    Wide(Levels),
+    Minibatch(u64),
+}
+
+impl Kernel {
+    /// `widths` are the rows' numbers of successors, if there is a table of them.
+    fn new(
+        rule: Rule,
+        ball: &dyn Ball,
+        widths: Option<impl ExactSizeIterator<Item = usize>>,
+    ) -> Self {
+        match (rule, ball.contamination(), widths) {
+            (Rule::Batch(1), Some(share), Some(_)) => Self::OneSample(share),
+            (Rule::Batch(size), ..) => Self::Minibatch(size),
+            (Rule::Mlmc(_), Some(_), widths) => Self::new(Rule::Batch(1), ball, widths),
+            (Rule::Mlmc(levels), None, widths) => {
+                match widths.is_some_and(|all| narrow::suits(all, ball)) {
+                    true => Self::Narrow(levels),
+                    false => Self::Wide(levels),
+                }
+            }
+        }
     }
 }
 
-/// A generous bound on the memory of eight replicas: their estimator and their learner.
-pub(crate) fn bytes_per_group(model: &Model, ball: &dyn Ball) -> u64 {
-    let (states, rows) = (model.layout().states(), model.layout().rows());
-    let estimator = match ball.contamination() {
-        Some(_) => 64 * states,
-        None if is_narrow(model, ball) => 128 * states * (ball.most_moves() + 1),
-        None => 450 * rows + 8 * 64 * states * ball.most_moves().min(8),
-    };
-    (estimator + 64 * (4 * rows + states)) as u64
+impl<'a> Sampling<'a> {
+    /// An estimator for the replicas of `seeds`. Contamination never needs MLMC, and gets one
+    /// sample in its place.
+    pub fn estimator(self, seeds: Seeds) -> Box<dyn Estimator + 'a> {
+        let table = if let Source::Table(table) = self.source { Some(table) } else { None };
+        match (Kernel::new(self.rule, self.ball, table.map(Simulator::widths)), table) {
+            (Kernel::OneSample(share), Some(table)) => {
+                Box::new(one_sample::OneSample::new(table, share, self.cpu, seeds))
+            }
+            (Kernel::Narrow(levels), Some(table)) => {
+                Box::new(narrow::NarrowMlmc::new(self, table, levels, seeds))
+            }
+            (Kernel::Narrow(levels) | Kernel::Wide(levels), _) => {
+                Box::new(wide::WideMlmc::new(self, levels, seeds))
+            }
+            (Kernel::Minibatch(size), _) => Box::new(wide::Minibatch::new(self, size, seeds)),
+            (Kernel::OneSample(_), None) => Box::new(wide::Minibatch::new(self, 1, seeds)),
+        }
+    }
 }
 
-fn is_narrow(model: &Model, ball: &dyn Ball) -> bool {
-    mlmc_narrow::suits(model.transitions().iter().map(|row| row.next.len()), ball)
+/// Rough needs of an estimator, for planning. They depend on sizes alone, not on the machine.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Needs {
+    /// For one estimate in one replica.
+    pub nanoseconds: f64,
+    /// A generous bound for eight replicas, with their learner.
+    pub bytes: u64,
+    /// Whether eight replicas take no longer than one.
+    pub is_in_step: bool,
+}
+
+impl Needs {
+    pub fn new(model: &Model, ball: &dyn Ball, rule: Rule) -> Self {
+        let (states, rows, entries) =
+            (model.layout().states(), model.layout().rows(), model.transitions().entries());
+        let (width, hulls) =
+            (entries as f64 / rows as f64, if ball.most_moves() > 1 { 1.5 } else { 1.0 });
+        let apart = 450 * rows + 8 * 64 * states * ball.most_moves().min(8);
+        let kernel =
+            Kernel::new(rule, ball, Some(model.transitions().iter().map(|row| row.next.len())));
+        let (nanoseconds, bytes) = match kernel {
+            Kernel::OneSample(_) => (0.5 + 0.05 * width.min(10.0), 64 * states),
+            Kernel::Narrow(_) => {
+                (hulls * (5.0 + 1.3 * width), 128 * states * (ball.most_moves() + 1))
+            }
+            Kernel::Wide(_) => (hulls * 35.0, apart),
+            Kernel::Minibatch(size) => (
+                hulls * (20.0 + 3.0 * width) + (size as f64 / 4.0).min(100.0 * width),
+                apart + 32 * entries,
+            ),
+        };
+        let is_in_step = matches!(kernel, Kernel::OneSample(_) | Kernel::Narrow(_));
+        Self { nanoseconds, bytes: (bytes + 64 * (4 * rows + states)) as u64, is_in_step }
+    }
 }
 
 /// One replica's numbers out of all lanes'.

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Levels, Sampling, Seeds};
+use super::{Levels, Rule, Sampling, Seeds};
 use crate::digest::Digest;
 use crate::model::Row;
 use crate::simd::{LANES, Lanes};
@@ -107,22 +107,22 @@ impl Sampling<'_> {
         sums.into_iter().map(total).collect()
     }
 
-    /// Measures each level apart, with `sweeps(level)` × 8 estimates, and weights it by its
+    /// Measures each of `levels` apart, with `sweeps(level)` × 8 estimates, and weights it by its
     /// probability. Plain sampling would meet a deep level never, or once with a huge weight.
     pub fn stratified(
         self,
+        levels: Levels,
         v: &[f64],
         origins: &[f64],
         key: Digest,
         sweeps: impl Fn(u32) -> u64 + Sync,
     ) -> Vec<Stratified> {
         let measure = |level: u32| {
-            let stratum = Self { levels: self.levels.given(level), ..self };
+            let stratum = Self { rule: Rule::Mlmc(levels.given(level)), ..self };
             stratum.moments(v, origins, key.with_words([level.into()]), sweeps(level))
         };
-        let strata: Vec<_> = (0..=self.levels.top()).into_par_iter().map(measure).collect();
-        let combine =
-            |row: usize| Stratified::new(self.levels, strata.iter().map(|rows| rows[row]));
+        let strata: Vec<_> = (0..=levels.top()).into_par_iter().map(measure).collect();
+        let combine = |row: usize| Stratified::new(levels, strata.iter().map(|rows| rows[row]));
         (0..origins.len()).map(combine).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::simulator::Successor;
 use super::streams::Generators;
-use super::{Estimator, Sampling, Seeds, Simulator};
+use super::{Estimator, Seeds, Simulator};
 use crate::simd::prelude::*;
 use crate::simd::{Cpu, Floats, LANES, Lanes, Words, small_words_below, vectorize};
 
@@ -20,7 +20,7 @@ pub(super) struct OneSample<'a> {
 }
 
 impl<'a> OneSample<'a> {
-    pub fn new(Sampling { simulator, cpu, .. }: Sampling<'a>, share: f64, seeds: Seeds) -> Self {
+    pub fn new(simulator: &'a Simulator, share: f64, cpu: Cpu, seeds: Seeds) -> Self {
         let outcomes = vec![Lanes::ZERO; simulator.states()];
         Self { simulator, cpu, share, generators: seeds.in_step(), outcomes, samples: 0 }
     }

@@ -6,7 +6,7 @@
 use rand_distr::{Binomial, Distribution};
 
 use super::simulator::{DRAWS, Successor, weights};
-use super::{Simulator, Stream};
+use super::{Simulator, Source, Stream};
 use crate::simd::prelude::*;
 use crate::simd::{Cpu, Halves, LANES, Words, vectorize};
 
@@ -36,35 +36,57 @@ impl Counts {
 /// One sample in each half, in the packing of [`Counts`].
 const PAIR: u64 = 1 | (1 << 32);
 
-/// Draws tallies from a simulator.
-#[derive(Debug)]
+/// Draws tallies from a source.
 pub struct Tallier<'a> {
-    simulator: &'a Simulator,
+    source: Source<'a>,
     cpu: Cpu,
     words: Vec<u64>,
     by_state: Vec<u64>,
     tally: Vec<Counts>,
+    /// For a custom source, the states that the last tally reached.
+    reached: Vec<Successor>,
 }
 
 impl<'a> Tallier<'a> {
-    /// Allocates all that it will need.
-    pub fn new(simulator: &'a Simulator, cpu: Cpu) -> Self {
-        let tally = vec![Counts(0); simulator.widths().max().unwrap_or(0)];
-        Self { simulator, cpu, words: vec![0; CHUNK], by_state: vec![0; simulator.states()], tally }
+    /// Allocates all that a table will need.
+    pub fn new(source: Source<'a>, cpu: Cpu) -> Self {
+        let widest = if let Source::Table(table) = source { table.widths().max() } else { None };
+        let (tally, by_state) = (vec![Counts(0); widest.unwrap_or(0)], vec![0; source.states()]);
+        Self { source, cpu, words: vec![0; CHUNK], by_state, tally, reached: Vec::new() }
     }
 
     /// Draws two independent batches of `pairs` samples from a row, at most 2^31, and gives each
-    /// successor with its counts. The time stops growing with `pairs` after a few thousand.
+    /// successor with its counts. From a table, the time stops growing after a few thousand.
     pub fn draw(
         &mut self,
         row: usize,
         pairs: u64,
         stream: &mut Stream,
     ) -> impl Iterator<Item = (usize, Counts)> {
-        vectorize!(self.cpu, simd => { self.tally(simd, row, pairs, stream); });
-        let states =
-            self.simulator.successors(row).iter().map(|successor| successor.state as usize);
-        states.zip(self.tally.iter().copied())
+        let successors = match self.source {
+            Source::Table(table) => {
+                vectorize!(self.cpu, simd => { self.tally(simd, table, row, pairs, stream); });
+                table.successors(row)
+            }
+            Source::Custom(_) => {
+                self.one_by_one(row, pairs, stream);
+                &self.reached
+            }
+        };
+        successors.iter().map(|successor| successor.state as usize).zip(self.tally.iter().copied())
+    }
+
+    fn one_by_one(&mut self, row: usize, pairs: u64, stream: &mut Stream) {
+        self.reached.clear();
+        for one in (0..pairs).flat_map(|_| [1, 1 << 32]) {
+            let state = self.source.pick(row, stream);
+            self.reached.extend(
+                (self.by_state[state] == 0).then_some(Successor { state: state as u32, floor: 0 }),
+            );
+            self.by_state[state] += one;
+        }
+        self.tally.resize(self.reached.len(), Counts(0));
+        collect(&self.reached, &mut self.by_state, &mut self.tally);
     }
 
     /// The counts of [`Self::draw`], for use inside a kernel.
@@ -72,11 +94,12 @@ impl<'a> Tallier<'a> {
     pub(super) fn tally<S: Simd>(
         &mut self,
         simd: S,
+        table: &Simulator,
         row: usize,
         pairs: u64,
         stream: &mut Stream,
     ) -> &[Counts] {
-        let successors = self.simulator.successors(row);
+        let successors = table.successors(row);
         let (width, tally) = (successors.len(), &mut self.tally[..successors.len()]);
         if width <= WIDEST_COMPARED && (width as u64..=CHUNK as u64).contains(&pairs) {
             let words = stream.bulk.fill(simd, &mut self.words, pairs as usize);
@@ -84,7 +107,7 @@ impl<'a> Tallier<'a> {
         } else if pairs > 64 * width as u64 {
             split(successors, pairs, stream, tally);
         } else {
-            let alias = self.simulator.alias(row);
+            let alias = table.alias(row);
             for done in (0..pairs as usize).step_by(CHUNK) {
                 let count = CHUNK.min(pairs as usize - done);
                 for &word in &stream.bulk.fill(simd, &mut self.words, count)[..count] {
@@ -92,11 +115,17 @@ impl<'a> Tallier<'a> {
                     self.by_state[alias.pick((word >> 32) as u32)] += 1 << 32;
                 }
             }
-            for (counts, successor) in tally.iter_mut().zip(successors) {
-                *counts = Counts(std::mem::take(&mut self.by_state[successor.state as usize]));
-            }
+            collect(successors, &mut self.by_state, tally);
         }
         tally
+    }
+}
+
+/// Moves the counts of `successors` out of `by_state`, which is left all zeros.
+#[inline(always)]
+fn collect(successors: &[Successor], by_state: &mut [u64], tally: &mut [Counts]) {
+    for (counts, successor) in tally.iter_mut().zip(successors) {
+        *counts = Counts(std::mem::take(&mut by_state[successor.state as usize]));
     }
 }
 

@@ -68,6 +68,15 @@ impl Interval {
         Self { value, low: value - 1.96 * standard_error, high: value + 1.96 * standard_error }
     }
 
+    /// The ratio to an independent estimate. On a log scale, each side's errors add in squares.
+    #[must_use]
+    pub fn over(self, other: Self) -> Self {
+        let reach = |a: f64, b: f64| libm::exp(libm::hypot(libm::log(a), libm::log(b)));
+        let value = self.value / other.value;
+        let low = value / reach(self.value / self.low, other.high / other.value);
+        Self { value, low, high: value * reach(self.high / self.value, other.value / other.low) }
+    }
+
     /// The interval under a function that rises. Undefined parts stay so.
     #[must_use]
     pub fn map_rising(self, f: impl Fn(f64) -> f64) -> Self {

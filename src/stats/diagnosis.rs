@@ -15,6 +15,10 @@ pub struct Clues {
     pub spectral_gap: Option<f64>,
     /// The MLMC level in the longest run.
     pub max_level: Option<u32>,
+    /// The size of the minibatch that stands in for MLMC.
+    pub minibatch: Option<u64>,
+    /// Whether the learner was told that there is no uncertainty.
+    pub ignores_set: bool,
     /// The distance to the nearest kink, in standard deviations of one sample.
     pub kink_distance: Option<f64>,
     /// The critic's final batch, if it does not grow with the budget.
@@ -133,9 +137,22 @@ fn too_slow(analysis: &Analysis, clues: &Clues) -> Diagnosis {
     };
     let has_grown =
         |first: &Point| analysis.points[analysis.points.len() - 1].error.value > first.error.value;
+    let minibatch = clues.minibatch.zip(clues.kink_distance).and_then(|(size, distance)| {
+        let cause = format!("minibatch bias: {size} samples are too few near a kink of σ");
+        (distance * (size as f64).sqrt() < 3.0)
+            .then(|| because(cause, "leave out minibatch, to use MLMC"))
+    });
+    let nominal = clues.ignores_set.then(|| {
+        because(
+            "the learner solves the nominal problem, not the robust one",
+            "leave out robust = false",
+        )
+    });
     let likeliest = overshoot(clues)
         .filter(|_| has_grown(&analysis.points[0]))
+        .or(nominal)
         .or(small_step(0.5))
+        .or(minibatch)
         .or(truncation)
         .or_else(|| fixed("batch", clues.fixed_batch))
         .or_else(|| fixed("actor_steps", clues.fixed_actor_steps))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema};
+use arrow::ipc::writer::StreamWriter;
 use arrow::json::ReaderBuilder;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
@@ -94,6 +95,13 @@ impl Frame {
     /// The bytes of a Parquet file that holds it.
     pub fn to_parquet(&self) -> Result<Vec<u8>> {
         self.to_parquet_with(WriterProperties::builder())
+    }
+
+    /// The bytes of an Arrow stream that holds it.
+    pub fn to_arrow_stream(&self) -> Result<Vec<u8>> {
+        let mut writer =
+            StreamWriter::try_new(Vec::new(), self.0.schema_ref()).map_err(encoding)?;
+        writer.write(&self.0).and_then(|()| writer.into_inner()).map_err(encoding)
     }
 
     pub(super) fn to_parquet_with(&self, properties: WriterPropertiesBuilder) -> Result<Vec<u8>> {

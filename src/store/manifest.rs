@@ -49,6 +49,8 @@ pub struct CellRecord {
     pub radius: f64,
     /// The kind of algorithm.
     pub algorithm: String,
+    /// The policy that it evaluates, if it does not seek the optimum.
+    pub policy: Option<String>,
     /// The sweep's choices for it as they were written, flattened: `model.states`, `radius`,
     /// `step.scale`. Cells that differ in one of these lie along an axis.
     pub settings: Parameters,

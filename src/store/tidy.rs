@@ -39,7 +39,15 @@ impl Folder {
         watcher: &dyn Watcher,
     ) -> Result<()> {
         let earlier = self.manifest_if_any()?;
-        if let Some(earlier) = earlier.as_ref().filter(|earlier| *earlier != manifest) {
+        // A run from the folder's own record is the same sweep, and keeps its author's wording.
+        let recorded = fs::read_to_string(self.root().join(RECORD).join("sweep.toml"));
+        let author = earlier.as_ref().filter(|_| recorded.is_ok_and(|text| text == manifest.sweep));
+        let manifest =
+            &Manifest { sweep: author.unwrap_or(manifest).sweep.clone(), ..manifest.clone() };
+        let is_reworded = |earlier: &Manifest| {
+            Manifest { sweep: manifest.sweep.clone(), ..earlier.clone() } == *manifest
+        };
+        if let Some(earlier) = earlier.as_ref().filter(|earlier| !is_reworded(earlier)) {
             self.retire("sweep", earlier)?;
         }
         fs::create_dir_all(self.root().join(REPLICAS)).writing(self.root())?;

@@ -10,7 +10,8 @@ use super::truth::{Truth, World};
 use crate::digest::Digest;
 use crate::learn::{Metric, Observer, Run, Step, Task};
 use crate::model::Policy;
-use crate::sample::{Levels, Sampling, Seeds, Simulator, mean_samples};
+use crate::sample::{Needs, Seeds, Simulator, Source};
+use crate::sets::Ball;
 use crate::simd::Cpu;
 use crate::store::{CellRecord, Measurements};
 use crate::{Parameters, Result};
@@ -39,6 +40,7 @@ pub struct Cell {
     pub(super) world: Arc<World>,
     pub(super) method: Arc<Method>,
     pub(super) truth: Arc<Truth>,
+    pub(super) needs: Needs,
     policy: Arc<Policy>,
     seed: u64,
     /// A fingerprint of the seed, the model, the set, the algorithm's kind and any policy file.
@@ -78,6 +80,7 @@ impl Cell {
             set: world.set.kind.to_owned(),
             radius: world.set.radius,
             algorithm: method.algorithm.name.to_owned(),
+            policy: method.policy.clone(),
             settings,
             metrics: method.metrics.clone(),
             efforts: budgets.iter().map(effort).collect(),
@@ -85,7 +88,10 @@ impl Cell {
             theory: theory::examine(&world, &method, &truth, cpu)?,
         };
         let policy = policy.unwrap_or_else(|| uniform.clone());
-        Ok(Self { record, world, method, truth, policy, seed, identity, cpu }.named())
+        let ball = &*world.set.ball;
+        let needs =
+            Needs::new(&world.model, method.ball(ball), method.rule(ball, method.iterations));
+        Ok(Self { record, world, method, truth, needs, policy, seed, identity, cpu }.named())
     }
 
     /// Names the cell by everything that goes into its rows, and by nothing else.
@@ -130,16 +136,23 @@ impl Cell {
             ]);
         }
         all.extend(
-            clues.max_level.map(|_| ("max_level".into(), self.method.level_at(budget).into())),
+            self.method.level(self.ball(), budget).map(|level| ("max_level".into(), level.into())),
         );
+        all.extend(self.method.minibatch.map(|size| ("minibatch".into(), size.into())));
+        all.insert("robust".into(), self.method.is_robust.into());
         all.extend(self.method.learner.parameters(&self.task(budget)));
         all
     }
 
     fn task(&self, iterations: u64) -> Task<'_> {
-        let (scale, offset) = self.record.theory.clues.step.unwrap_or((1.0, 1.0));
+        let step = self
+            .record
+            .theory
+            .clues
+            .step
+            .map_or(Step::UNUSED, |(scale, offset)| Step { scale, offset });
         let (layout, rewards) = (self.world.model.layout(), self.world.model.rewards());
-        Task { layout, rewards, policy: &self.policy.0, step: Step { scale, offset }, iterations }
+        Task { layout, rewards, policy: &self.policy.0, step, iterations }
     }
 
     /// Whether one run gives every checkpoint.
@@ -154,15 +167,19 @@ impl Cell {
         self.record.budgets.chunks(if self.is_one_run() { self.record.budgets.len() } else { 1 })
     }
 
-    /// The estimates of each row that one replica makes.
-    pub fn estimates(&self) -> u64 {
-        self.runs().map(|stops| self.method.learner.estimates(stops[stops.len() - 1])).sum()
+    fn ball(&self) -> &dyn Ball {
+        &*self.world.set.ball
+    }
+
+    /// The progress, in sweeps, that one replica will report.
+    pub(super) fn work(&self) -> u64 {
+        self.runs().map(|checkpoints| self.method.work(checkpoints)).sum()
     }
 
     /// The transitions that one replica is expected to be charged.
     pub fn expected_samples(&self) -> f64 {
         let per_row = |&budget: &u64| {
-            let per_estimate = mean_samples(&*self.world.set.ball, self.method.level_at(budget));
+            let per_estimate = self.method.rule(self.ball(), budget).mean_samples();
             self.method.learner.estimates(budget) as f64 * per_estimate
         };
         self.runs().filter_map(<[u64]>::last).map(per_row).sum::<f64>()
@@ -196,13 +213,12 @@ impl Cell {
         let key = self.identity.with(json(self.dynamics(iterations)));
         let key = key.with_words((!self.is_one_run()).then_some(iterations));
         let seeds = Seeds { key, first_replica: replicas.start, replicas: replicas.count() };
-        let levels = Levels::up_to(self.method.level_at(iterations));
-        let estimator = Sampling { simulator, ball: &*self.world.set.ball, levels, cpu: self.cpu }
-            .estimator(seeds);
+        let sampling =
+            self.method.sampling(Source::Table(simulator), self.ball(), iterations, self.cpu);
         self.method.learner.learn(&mut Run::new(
             self.task(iterations),
-            self.cpu,
-            estimator,
+            sampling,
+            seeds,
             checkpoints,
             observer,
         ))

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::pending::Pending;
 use super::{Cell, Plan};
-use crate::sample::{Simulator, bytes_per_group};
+use crate::sample::Simulator;
 use crate::simd::LANES;
 use crate::store::{Folder, Lease, Measurements, Shard, Template, missing};
 use crate::text::counted;
@@ -60,6 +60,11 @@ impl Plan {
         })
     }
 
+    /// Records the sweep in `folder`, ready for its shards to be run from `record/sweep.toml`.
+    pub fn record(&self, folder: &Folder, watcher: &dyn Watcher) -> Result<()> {
+        folder.lease(&self.manifest, &self.attachments, Shard::WHOLE, watcher).map(drop)
+    }
+
     /// Per cell, the runs of `shard`'s replicas that `folder` does not hold.
     pub(super) fn lacking(&self, folder: &Folder, shard: Shard) -> Result<Vec<Vec<Range<u64>>>> {
         let stored = folder.parts()?;
@@ -75,8 +80,7 @@ impl Plan {
         self.cells.iter().try_for_each(|cell| {
             let (model, rows) =
                 (&cell.world.model, cell.record.budgets.len() * cell.record.metrics.len());
-            let running = 32 * model.transitions().entries() as u64
-                + threads * bytes_per_group(model, &*cell.world.set.ball);
+            let running = 32 * model.transitions().entries() as u64 + threads * cell.needs.bytes;
             let fitting = 40 * self.manifest.replicas * rows as u64;
             memory::require(running.max(fitting), &cell.record.id)
         })
@@ -111,9 +115,14 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// The replicas in groups of eight. Where lanes do not advance in step, a few replicas go in
+    /// smaller groups, so that every thread has some.
     fn groups(&self) -> impl Iterator<Item = Range<u64>> + Send {
-        self.gaps.iter().flat_map(|gap| {
-            gap.clone().step_by(LANES).map(|first| first..gap.end.min(first + LANES as u64))
+        let even = total(self.gaps).div_ceil(4 * rayon::current_num_threads() as u64);
+        let size =
+            if self.cell.needs.is_in_step { LANES as u64 } else { even.clamp(1, LANES as u64) };
+        self.gaps.iter().flat_map(move |gap| {
+            gap.clone().step_by(size as usize).map(move |first| first..gap.end.min(first + size))
         })
     }
 }
@@ -143,7 +152,7 @@ impl<'a> Execution<'a> {
             self.attend()
         };
         if job.failure.get().is_some() {
-            return progress(job.cell.estimates());
+            return progress(job.cell.work());
         }
         let simulator = lock(&job.simulator)
             .get_or_insert_with(|| Arc::new(Simulator::new(&job.cell.world.model)))

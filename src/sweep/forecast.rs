@@ -67,6 +67,6 @@ fn time_group(cell: &Cell, lanes: u64, trial: Duration) -> Result<f64> {
         Err(error) => return Err(error.within(&cell.record.id)),
     }
     let runs_or_estimates =
-        if done.get() == 0 { cell.record.budgets.len() as u64 } else { cell.estimates() };
+        if done.get() == 0 { cell.record.budgets.len() as u64 } else { cell.work() };
     Ok(start.elapsed().as_secs_f64() * runs_or_estimates as f64 / done.get().max(1) as f64)
 }

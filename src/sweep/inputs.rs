@@ -45,7 +45,7 @@ impl Inputs {
         for (given, original) in crate::lock(&self.used).clone() {
             let digest =
                 std::fs::File::open(&original).and_then(Digest::of_reader).reading(&original)?;
-            let file_name = Path::new(&given).file_name().unwrap_or_default().to_string_lossy();
+            let file_name = original.file_name().unwrap_or_default().to_string_lossy();
             let name = format!("files/{}/{file_name}", digest.short());
             redirects.insert(given, name.as_str().into());
             attachments.push(Attachment::Copy { name, original });

@@ -1,11 +1,13 @@
 //! One entry of `[[algorithms]]`, checked: the learner and the keys that all learners share.
 
 use crate::input::{Data, Settings, Value};
-use crate::learn::{Algorithm, Learner, MAX_ITERATIONS, Metric, Step, ceil_log2};
-use crate::sample::MAX_LEVEL;
+use crate::learn::{Algorithm, Learner, MAX_ITERATIONS, Metric, Run, Step, ceil_log2};
+use crate::sample::{MAX_LEVEL, MAX_MINIBATCH, Rule, Sampling, Source};
+use crate::sets::{Ball, Contamination};
+use crate::simd::Cpu;
 use crate::{Error, Result};
 
-const SHARED_KEYS: [&str; 3] = ["iterations", "max_level", "metrics"];
+const SHARED_KEYS: [&str; 5] = ["iterations", "max_level", "minibatch", "robust", "metrics"];
 
 /// The highest MLMC level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +35,9 @@ pub(super) struct Method {
     pub iterations: u64,
     pub step: StepRule,
     pub max_level: MaxLevel,
+    pub minibatch: Option<u64>,
+    /// If not, the learner is given no uncertainty at all, and is still scored against the set.
+    pub is_robust: bool,
     pub metrics: Vec<Metric>,
     /// "uniform" or a file's name, if the algorithm evaluates a policy.
     pub policy: Option<String>,
@@ -55,9 +60,17 @@ impl Method {
         let default_step = if takes("step") { StepRule::Auto } else { StepRule::Unused };
         let policy = settings.optional("policy", Value::text)?.unwrap_or("uniform");
         let metrics = settings.optional("metrics", |list| metrics(list, &algorithm))?;
+        let learner = (algorithm.build)(settings)?;
+        if let Some(minibatch) = settings.get("minibatch").filter(|_| learner.is_model_based()) {
+            return Err(
+                minibatch.refuse(format!("does not apply to {}; remove it", algorithm.name))
+            );
+        }
         Ok(Self {
             algorithm,
-            learner: (algorithm.build)(settings)?,
+            learner,
+            minibatch: settings.optional("minibatch", |size| size.integer(1..=MAX_MINIBATCH))?,
+            is_robust: settings.optional("robust", Value::flag)?.unwrap_or(true),
             settings: settings.clone(),
             iterations,
             step: settings.optional("step", step_rule)?.unwrap_or(default_step),
@@ -67,22 +80,55 @@ impl Method {
         })
     }
 
-    /// The level in a run of this many iterations.
-    pub fn level_at(&self, iterations: u64) -> u32 {
-        match self.max_level {
+    /// The ball that the learner is given, when the cell's is `ball`.
+    pub fn ball<'a>(&self, ball: &'a dyn Ball) -> &'a dyn Ball {
+        if self.is_robust { ball } else { &Contamination { radius: 0.0 } }
+    }
+
+    /// How an estimate is made in a run of this many iterations.
+    pub fn rule(&self, ball: &dyn Ball, iterations: u64) -> Rule {
+        let level = match self.max_level {
             MaxLevel::Fixed(level) => level,
             MaxLevel::Growing => level_for(iterations),
+        };
+        let batch = self.minibatch.or(self.learner.is_model_based().then_some(1));
+        batch.map_or(Rule::papers(self.ball(ball), level), Rule::Batch)
+    }
+
+    /// The highest MLMC level in such a run, if it uses MLMC.
+    pub fn level(&self, ball: &dyn Ball, iterations: u64) -> Option<u32> {
+        match self.rule(ball, iterations) {
+            Rule::Mlmc(levels) => Some(levels.top()),
+            Rule::Batch(_) => None,
+        }
+    }
+
+    pub fn sampling<'a>(
+        &self,
+        source: Source<'a>,
+        ball: &'a dyn Ball,
+        iterations: u64,
+        cpu: Cpu,
+    ) -> Sampling<'a> {
+        Sampling { source, ball: self.ball(ball), rule: self.rule(ball, iterations), cpu }
+    }
+
+    /// The progress, in sweeps, that a run with these checkpoints will report.
+    pub fn work(&self, checkpoints: &[u64]) -> u64 {
+        match self.learner.is_model_based() {
+            true => Run::SWEEPS_PER_SOLUTION * checkpoints.len() as u64,
+            false => self.learner.estimates(checkpoints[checkpoints.len() - 1]),
         }
     }
 
     /// Refuses a run whose sample count would not fit its 64-bit column.
     pub fn check_size(&self, rows: usize) -> Result<()> {
         let estimates = self.learner.estimates(self.iterations) as f64 * rows as f64;
-        if estimates < 1e16 {
+        if estimates * self.minibatch.unwrap_or(1) as f64 <= 1e17 {
             return Ok(());
         }
         let problem =
-            format!("one replica would make {estimates:.0e} estimates, which takes years");
+            format!("one replica's {estimates:.0e} estimates are too many samples to count");
         Err(Error::input(self.settings.place(), format!("{problem}; lower iterations")))
     }
 }

@@ -22,7 +22,7 @@ pub use execute::Outcome;
 pub use file::{STARTER, Sweep};
 pub use forecast::Forecast;
 pub use plan::Plan;
-pub use single::Learned;
+pub use single::{Found, Learned};
 
 /// The most cells in one sweep.
 pub const MAX_CELLS: usize = 10_000;

@@ -48,7 +48,7 @@ impl Plan {
         let (mut drafts, mut bytes) = (Vec::new(), 0);
         for source in &sweep.models {
             let model = Arc::new(source.load()?);
-            model.notes.iter().for_each(|note| watcher.note(&format!("{}: {note}", model.name)));
+            model.tell_notes(watcher);
             bytes += resident_bytes(&model, sweep.sets.len());
             memory::require(bytes, "holding the sweep's models and their solutions")?;
             let (digest, uniform) = (model.digest(), Arc::new(Policy::uniform(model.layout())));
@@ -123,14 +123,13 @@ fn choices(
         let mut of_set = of_model.clone();
         of_set.extend([("set".into(), set.kind.into()), ("radius".into(), set.radius.into())]);
         of_set.extend(set.parameters.clone());
-        let ignores_levels = set.ball.contamination().is_some();
         let world = Arc::new(World::new(model.clone(), set));
         for method in methods {
             let mut settings = of_set.clone();
             settings.insert("algorithm".into(), method.algorithm.name.into());
             let matters = |key: &str| match key {
                 "kind" | "metrics" => false,
-                "max_level" => !ignores_levels,
+                "max_level" => method.level(&*world.set.ball, 1).is_some(),
                 _ => true,
             };
             method

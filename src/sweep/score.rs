@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Cell;
-use crate::exact::Solver;
+use crate::exact::{Problem, Solver};
 use crate::learn::{Estimate, Metric, Observer};
 use crate::model::{Layout, Policy};
 use crate::sample::copy_lane;
@@ -90,17 +90,14 @@ impl<'a> Scorer<'a> {
         }
         (self.progress)(0)?;
         // Always starting from V* makes the result depend on the policy alone.
-        let (gain, error) = self.solver().least_gain(policy, &optimum.v)?;
+        let solver = self.solver.get_or_insert_with(|| Solver::new(self.cell.world.problem()));
+        let (gain, error) = solver.least_gain(policy, &optimum.v)?;
         let gap = optimum.gain - gain;
         let gap =
             if gap > error + optimum.residual + f64::EPSILON * gain.abs() { gap } else { 0.0 };
         self.known_gaps
             .extend(actions.filter(|actions| actions.len() < 10_000).map(|actions| (actions, gap)));
         Ok(gap)
-    }
-
-    fn solver(&mut self) -> &mut Solver<'a> {
-        self.solver.get_or_insert_with(|| Solver::new(self.cell.world.problem()))
     }
 }
 
@@ -124,6 +121,8 @@ impl Observer for Scorer<'_> {
     }
 
     fn exact_q(&mut self, policy: &[Lanes], q: &mut [Lanes]) -> Result<()> {
+        let ball = self.cell.method.ball(&*self.cell.world.set.ball);
+        let mut solver = Solver::new(Problem { ball, ..self.cell.world.problem() });
         let (start, mut own) = (&self.cell.truth.solution.v, Policy(Vec::new()));
         for lane in 0..self.lanes {
             // Without noise, replicas keep the same policy.
@@ -132,7 +131,7 @@ impl Observer for Scorer<'_> {
                 continue;
             }
             copy_lane(policy, lane, &mut own.0);
-            let exact = self.solver().solve(Some(&own), start)?.q;
+            let exact = solver.solve(Some(&own), start)?.q;
             q.iter_mut().zip(exact).for_each(|(q, exact)| q[lane] = exact);
         }
         Ok(())

@@ -5,7 +5,6 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use super::{Cell, Plan};
-use crate::sample::nanoseconds_per_estimate;
 use crate::simd::LANES;
 use crate::store::Shard;
 
@@ -13,13 +12,12 @@ impl Cell {
     /// Roughly the nanoseconds in which one replica estimates every row once. It depends on the
     /// cell alone, so that every machine splits a sweep the same way.
     pub(super) fn sweep_cost(&self) -> f64 {
-        let model = &self.world.model;
-        model.layout().rows() as f64 * nanoseconds_per_estimate(model, &*self.world.set.ball)
+        self.world.model.layout().rows() as f64 * self.needs.nanoseconds
     }
 
     /// The same for a whole replica.
     pub(super) fn replica_cost(&self) -> f64 {
-        self.sweep_cost() * self.estimates().max(1) as f64
+        self.sweep_cost() * self.work().max(1) as f64
     }
 }
 

@@ -7,19 +7,20 @@ use serde::Serialize;
 
 use super::Cell;
 use super::cell::Choices;
-use super::method::Method;
+use super::method::{Method, StepRule};
 use super::score::{Scorer, policy_of};
 use super::truth::World;
+use crate::digest::Digest;
 use crate::exact::Solver;
 use crate::input::Settings;
-use crate::learn::{ALGORITHMS, Estimate, Metric, Observer};
+use crate::learn::{ALGORITHMS, Algorithm, Estimate, Metric, Observer, Run, Step, Task};
 use crate::model::{Layout, Model, Policy};
-use crate::sample::Simulator;
-use crate::sets::UncertaintySet;
+use crate::sample::{Seeds, Simulate, Simulator, Source, copy_lane};
+use crate::sets::{Ball, UncertaintySet};
 use crate::simd::{Cpu, LANES, Lanes};
 use crate::{Error, Parameters, Result, Watcher};
 
-/// What one replica learned. It is replica 0 of a sweep with the same settings and seed.
+/// What one replica learned, scored exactly. It is replica 0 of a sweep with the same settings.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Learned {
     /// Per state, the probability of each action.
@@ -36,16 +37,30 @@ pub struct Learned {
     pub parameters: Parameters,
 }
 
+/// What one replica ended with, before any scoring.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Found {
+    /// The policy that it learned, or the one that it evaluated.
+    pub policy: Policy,
+    /// Its Q for each row; empty if it learns a policy alone.
+    pub q: Vec<f64>,
+    /// Its estimate of the gain, if it makes one.
+    pub gain: Option<f64>,
+    /// The transitions that it was charged.
+    pub samples: u64,
+}
+
 impl Learned {
-    /// Runs the algorithm that `settings` describes, in the keys of a sweep's `[[algorithms]]`.
+    /// Runs the one of `algorithms` that `settings` describes, in the keys of a sweep.
     pub fn new(
         model: Arc<Model>,
         set: UncertaintySet,
+        algorithms: &[Algorithm],
         settings: &Settings,
         seed: u64,
         watcher: &dyn Watcher,
     ) -> Result<Self> {
-        let mut method = Method::new(settings, &ALGORITHMS)?;
+        let mut method = Method::new(settings, algorithms)?;
         method.check_size(model.layout().rows())?;
         // Only gains are wanted, and they mean something even where V is not unique.
         method.metrics =
@@ -64,61 +79,130 @@ impl Learned {
         };
         let cell = Cell::new(choices, model.digest(), &Arc::new(Policy::uniform(model.layout())))?;
 
-        let iterations = cell.method.iterations;
-        watcher.begin(cell.method.learner.estimates(iterations));
-        let progress = |estimates| {
-            watcher.advance(estimates);
-            if watcher.should_stop() { Err(Error::Interrupted) } else { Ok(()) }
+        let (iterations, simulator) = (cell.method.iterations, Simulator::new(&model));
+        let scorer = Scorer::new(&cell, 0..1, &|_| Ok(()));
+        let keeper = Keeper {
+            layout: model.layout(),
+            given: &cell.truth.solution.policy,
+            scorer: Some(scorer),
+            watcher,
+            found: None,
         };
-        let scorer = Scorer::new(&cell, 0..1, &progress);
-        let mut last =
-            LastEstimate { scorer, layout: model.layout(), policy: None, gain: None, samples: 0 };
-        let ran = cell.run(&Simulator::new(&model), 0..1, &[iterations], &mut last);
-        watcher.end();
-        ran?;
-
-        let given =
-            last.gain.filter(|gain| gain.is_finite()).map(|_| cell.truth.solution.policy.clone());
-        let policy = last
-            .policy
-            .or(given)
-            .ok_or_else(|| Error::Failure("the learner diverged; use smaller steps".into()))?;
+        let found = keeper
+            .watch(&cell.method, |keeper| cell.run(&simulator, 0..1, &[iterations], keeper))?;
         let optimum = &cell.world.optimum()?.solution;
-        let gain = Solver::new(cell.world.problem()).least_gain(&policy, &optimum.v)?.0;
+        let gain = Solver::new(cell.world.problem()).least_gain(&found.policy, &optimum.v)?.0;
         Ok(Self {
-            gain: if policy == optimum.policy { optimum.gain } else { gain.min(optimum.gain) },
-            policy: model.layout().nest(&policy.0),
-            samples: last.samples,
+            gain: if found.policy == optimum.policy {
+                optimum.gain
+            } else {
+                gain.min(optimum.gain)
+            },
+            policy: model.layout().nest(&found.policy.0),
+            samples: found.samples,
             optimal_gain: optimum.gain,
-            estimated_gain: last.gain,
+            estimated_gain: found.gain,
             parameters: cell.parameters(iterations),
         })
     }
 }
 
-/// Keeps lane 0 of the estimate instead of scoring it.
-struct LastEstimate<'a> {
-    scorer: Scorer<'a>,
-    layout: &'a Layout,
-    policy: Option<Policy>,
-    gain: Option<f64>,
-    samples: u64,
+impl Found {
+    /// Runs the algorithm that `settings` describes, in the keys of a sweep, on a simulator that
+    /// has no transition matrix. So `step` cannot be `auto`, and a critic's policy is uniform.
+    pub fn by_simulating(
+        simulator: &dyn Simulate,
+        ball: &dyn Ball,
+        settings: &Settings,
+        seed: u64,
+        watcher: &dyn Watcher,
+    ) -> Result<Self> {
+        let (method, layout) = (Method::new(settings, &ALGORITHMS)?, simulator.layout());
+        let needs_model = |what: &str| {
+            Error::input(
+                settings.place(),
+                format!("a simulator has no transition matrix, so {what}"),
+            )
+        };
+        let step = match method.step {
+            StepRule::Given(step) => step,
+            StepRule::Unused => Step::UNUSED,
+            StepRule::Auto => return Err(needs_model("give the step, as in step = { scale = 2 }")),
+        };
+        if method.policy.as_deref().is_some_and(|name| name != "uniform") {
+            return Err(needs_model("the critic's policy can only be \"uniform\""));
+        }
+        if layout.states() == 0 || layout.by_state().any(|rows| rows.is_empty()) {
+            return Err(Error::input("the simulator's layout", "every state needs an action"));
+        }
+        let reward = |row| simulator.reward(layout.locate(row).0, layout.locate(row).1);
+        let (rewards, uniform) =
+            ((0..layout.rows()).map(reward).collect::<Vec<_>>(), Policy::uniform(layout));
+        let task = Task {
+            layout,
+            rewards: &rewards,
+            policy: &uniform.0,
+            step,
+            iterations: method.iterations,
+        };
+        let sampling =
+            method.sampling(Source::Custom(simulator), ball, task.iterations, Cpu::detect()?);
+        let seeds =
+            Seeds { key: Digest::default().with_words([seed]), first_replica: 0, replicas: 1 };
+        let keeper = Keeper { layout, given: &uniform, scorer: None, watcher, found: None };
+        keeper.watch(&method, |keeper| {
+            method.learner.learn(&mut Run::new(task, sampling, seeds, &[task.iterations], keeper))
+        })
+    }
 }
 
-impl Observer for LastEstimate<'_> {
+/// Keeps lane 0 of the estimate instead of scoring it.
+struct Keeper<'a> {
+    layout: &'a Layout,
+    given: &'a Policy,
+    /// Knows the true model, if there is one.
+    scorer: Option<Scorer<'a>>,
+    watcher: &'a dyn Watcher,
+    found: Option<Found>,
+}
+
+impl Keeper<'_> {
+    fn watch(
+        mut self,
+        method: &Method,
+        run: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Found> {
+        self.watcher.begin(method.work(&[method.iterations]));
+        let ran = run(&mut self);
+        self.watcher.end();
+        ran?;
+        self.found.ok_or_else(|| Error::Failure("the learner diverged; use smaller steps".into()))
+    }
+}
+
+impl Observer for Keeper<'_> {
     fn progress(&mut self, estimates: u64) -> Result<()> {
-        self.scorer.progress(estimates)
+        self.watcher.advance(estimates);
+        if self.watcher.should_stop() { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     fn checkpoint(&mut self, estimate: Estimate, samples: [u64; LANES]) -> Result<()> {
-        (self.policy, self.samples) = (policy_of(self.layout, estimate, 0), samples[0]);
-        if let Estimate::Evaluation { gain, .. } = estimate {
-            self.gain = Some(gain[0]);
-        }
+        let (all, gain) = match estimate {
+            Estimate::Optimum(q) => (q, None),
+            Estimate::Evaluation { q, gain, .. } => (q, Some(gain[0])),
+            Estimate::Policy(_) => (&[][..], None),
+        };
+        let mut q = Vec::new();
+        copy_lane(all, 0, &mut q);
+        let given = || gain.filter(|gain| gain.is_finite()).map(|_| self.given.clone());
+        let policy = policy_of(self.layout, estimate, 0).or_else(given);
+        self.found = policy.map(|policy| Found { policy, q, gain, samples: samples[0] });
         Ok(())
     }
 
     fn exact_q(&mut self, policy: &[Lanes], q: &mut [Lanes]) -> Result<()> {
-        self.scorer.exact_q(policy, q)
+        let impossible =
+            || Error::Input("exact_critic needs a transition matrix; leave it out".into());
+        self.scorer.as_mut().ok_or_else(impossible)?.exact_q(policy, q)
     }
 }

@@ -5,8 +5,9 @@ use ndarray::Array2;
 use super::method::{MaxLevel, Method, StepRule};
 use super::truth::{Truth, World};
 use crate::digest::Digest;
+use crate::exact::{Figure, Problem};
 use crate::learn::{Metric, Step};
-use crate::sample::{Levels, Sampling, Simulator, mean_samples, one_sample_variance};
+use crate::sample::{Rule, Sampling, Simulator, Source, one_sample_variance};
 use crate::sets::Adversary;
 use crate::simd::Cpu;
 use crate::stats::{Clues, MAX_PREDICTED_ROWS, predicted_square_error};
@@ -20,6 +21,12 @@ const VARIANCE_SWEEPS: u64 = 1 << 12;
 pub(super) fn examine(world: &World, method: &Method, truth: &Truth, cpu: Cpu) -> Result<Theory> {
     let step_tuned = method.step == StepRule::Auto;
     let mut gap = world.gap(truth, step_tuned);
+    if step_tuned && !method.is_robust {
+        // This learner meets the nominal chain, which may mix more slowly than the worst one.
+        let nominal = Problem { model: &world.model, ball: method.ball(&*world.set.ball) };
+        let policy = method.policy.as_ref().map(|_| &truth.solution.policy);
+        gap = nominal.spectral_gap(&nominal.solve(policy)?, Figure::DENSE_STATES).value;
+    }
     // An actor's critic meets every policy from the uniform one to the best.
     if method.algorithm.metrics == [Metric::PolicyGap] {
         gap = gap.min(world.gap(&*world.evaluation(None)?, step_tuned));
@@ -29,15 +36,17 @@ pub(super) fn examine(world: &World, method: &Method, truth: &Truth, cpu: Cpu) -
         StepRule::Auto => Some(automatic_step(gap)?),
         StepRule::Given(step) => Some(step),
     };
-    let uses_levels = world.set.ball.contamination().is_none();
+    let max_level = method.level(&*world.set.ball, method.iterations);
     let nature = Adversary::new(&*world.set.ball, &truth.solution.v);
     let margins = world.model.transitions().iter().map(|row| nature.margin(row).deviations);
     let fixed = |key| method.settings.get(key).and_then(|value| value.integer(0..=u64::MAX).ok());
     let is_predictable = method.algorithm.name == "q-learning"
         && method.metrics.contains(&Metric::QError)
-        && !(uses_levels && method.max_level == MaxLevel::Growing);
-    let level = method.level_at(method.iterations);
-    let predict = |step: Step| predicted_constant(world, truth, step.scale, level, cpu);
+        && method.is_robust
+        && method.minibatch.is_none()
+        && !(max_level.is_some() && method.max_level == MaxLevel::Growing);
+    let rule = method.rule(&*world.set.ball, method.iterations);
+    let predict = |step: Step| predicted_constant(world, truth, step.scale, rule, cpu);
     Ok(Theory {
         within_theorem: world.within_theorem(),
         step_tuned,
@@ -45,7 +54,9 @@ pub(super) fn examine(world: &World, method: &Method, truth: &Truth, cpu: Cpu) -
         clues: Clues {
             step: step.map(|step| (step.scale, step.offset)),
             spectral_gap: Some(gap),
-            max_level: uses_levels.then_some(level),
+            max_level,
+            minibatch: method.minibatch,
+            ignores_set: !method.is_robust,
             kink_distance: margins.reduce(f64::min).filter(|distance| distance.is_finite()),
             fixed_batch: fixed("batch"),
             fixed_actor_steps: fixed("actor_steps"),
@@ -72,7 +83,7 @@ fn predicted_constant(
     world: &World,
     truth: &Truth,
     scale: f64,
-    level: u32,
+    rule: Rule,
     cpu: Cpu,
 ) -> Option<f64> {
     let (layout, optimum) = (world.model.layout(), &truth.solution);
@@ -87,24 +98,25 @@ fn predicted_constant(
             jacobian[[row, layout.rows_of(next).start + best[next]]] += probability;
         }
     }
-    let per_sweep = layout.rows() as f64 * mean_samples(&*world.set.ball, level);
+    let per_sweep = layout.rows() as f64 * rule.mean_samples();
     Some(
         per_sweep
-            * predicted_square_error(&jacobian, &variances(world, &optimum.v, level, cpu), scale)?,
+            * predicted_square_error(&jacobian, &variances(world, &optimum.v, rule, cpu), scale)?,
     )
 }
 
 /// The variance of each row's estimate at `v`: exact for one sample, measured for MLMC.
-fn variances(world: &World, v: &[f64], level: u32, cpu: Cpu) -> Vec<f64> {
+fn variances(world: &World, v: &[f64], rule: Rule, cpu: Cpu) -> Vec<f64> {
     let (ball, rows) = (&*world.set.ball, world.model.transitions());
-    if let Some(share) = ball.contamination() {
+    let Rule::Mlmc(levels) = rule else {
+        let share = ball.contamination().unwrap_or(0.0);
         return rows.iter().map(|row| one_sample_variance(row, v, share)).collect();
-    }
+    };
     let simulator = Simulator::new(&world.model);
-    let sampling = Sampling { simulator: &simulator, ball, levels: Levels::up_to(level), cpu };
+    let sampling = Sampling { source: Source::Table(&simulator), ball, rule, cpu };
     let mut nature = Adversary::new(ball, v);
     let exact: Vec<_> = rows.iter().map(|row| nature.support(row)).collect();
     let sweeps = |level: u32| (VARIANCE_SWEEPS >> level).max(16);
-    let measured = sampling.stratified(v, &exact, Digest::default(), sweeps);
+    let measured = sampling.stratified(levels, v, &exact, Digest::default(), sweeps);
     measured.into_iter().map(|row| row.variance).collect()
 }

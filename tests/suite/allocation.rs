@@ -5,7 +5,7 @@ use slopewise::digest::Digest;
 use slopewise::input::Settings;
 use slopewise::learn::{ALGORITHMS, Estimate, Observer, Run, Step, Task};
 use slopewise::model::{Model, Policy};
-use slopewise::sample::{Levels, Sampling, Seeds, Simulator};
+use slopewise::sample::{Rule, Sampling, Seeds, Simulator, Source};
 use slopewise::sets::UncertaintySet;
 use slopewise::simd::{Cpu, LANES, Lanes};
 
@@ -47,22 +47,14 @@ fn a_long_run_allocates_no_more_than_a_short_one() {
                     iterations,
                 };
                 let sampling = Sampling {
-                    simulator: &simulator,
+                    source: Source::Table(&simulator),
                     ball: &*ball,
-                    levels: Levels::up_to(20),
+                    rule: Rule::papers(&*ball, 20),
                     cpu,
                 };
                 let seeds = Seeds { key: Digest::default(), first_replica: 0, replicas: LANES };
                 let learn = || {
-                    learner
-                        .learn(&mut Run::new(
-                            task,
-                            cpu,
-                            sampling.estimator(seeds),
-                            &[],
-                            &mut Ignore,
-                        ))
-                        .unwrap()
+                    learner.learn(&mut Run::new(task, sampling, seeds, &[], &mut Ignore)).unwrap()
                 };
                 allocation_counter::measure(learn).count_total
             };

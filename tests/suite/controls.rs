@@ -10,7 +10,7 @@ use crate::support::{THREE_SETS, fit_sweep, sweep};
 const LIGHT: &str = r#"{ kind = "contamination", radius = 0.1 }"#;
 
 #[track_caller]
-fn assert_verdict(fit: &Fit, allowed: &[Verdict], cause: &str) {
+pub fn assert_verdict(fit: &Fit, allowed: &[Verdict], cause: &str) {
     let diagnosis = fit.diagnosis.as_ref().map_or("", |diagnosis| &diagnosis.cause);
     let Fit { cell, analysis, .. } = fit;
     assert!(

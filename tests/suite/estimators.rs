@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use slopewise::digest::Digest;
 use slopewise::model::{Model, ModelBuilder, Row};
-use slopewise::sample::{Levels, Sampling, Seeds, Simulator, Tallier};
+use slopewise::sample::{Levels, Rule, Sampling, Seeds, Simulator, Source, Tallier};
 use slopewise::sets::{Adversary, Ball, Contamination, TotalVariation, UncertaintySet};
 use slopewise::simd::{Cpu, LANES, Lanes};
 use statrs::distribution::{Binomial, ChiSquared, ContinuousCDF, Discrete, DiscreteCDF};
@@ -54,9 +54,13 @@ fn draw(
     mut see: impl FnMut(&[Lanes]),
 ) -> u64 {
     let simulator = Simulator::new(model);
-    let mut estimator =
-        Sampling { simulator: &simulator, ball, levels, cpu: Cpu::detect().unwrap() }
-            .estimator(SEEDS);
+    let mut estimator = Sampling {
+        source: Source::Table(&simulator),
+        ball,
+        rule: Rule::Mlmc(levels),
+        cpu: Cpu::detect().unwrap(),
+    }
+    .estimator(SEEDS);
     estimator.aim(&v.iter().copied().map(Lanes::splat).collect::<Vec<_>>());
     let mut sigma = vec![Lanes::ZERO; model.layout().rows()];
     for _ in 0..sweeps {
@@ -76,14 +80,19 @@ fn mlmc_has_the_oracles_moments_on_narrow_and_wide_rows() {
         let (mean, variance) = (number(&case["mean"]), number(&case["variance"]));
         let levels = Levels::up_to(number(&case["max_level"]) as u32);
         let (ball, simulator) = (ball_of(case, v.len()), Simulator::new(&model));
-        let sampling =
-            Sampling { simulator: &simulator, ball: &*ball, levels, cpu: Cpu::detect().unwrap() };
+        let sampling = Sampling {
+            source: Source::Table(&simulator),
+            ball: &*ball,
+            rule: Rule::Mlmc(levels),
+            cpu: Cpu::detect().unwrap(),
+        };
         let origins = vec![mean; v.len()];
         let plain = sampling.moments(&v, &origins, SEEDS.key, 40_000)[0];
         let spread = variance * ((plain.kurtosis() - 1.0) / plain.count).sqrt();
         assert!(plain.mean().abs() < 5.0 * plain.mean_variance().sqrt(), "{case}");
         assert!((plain.variance() - variance).abs() < 5.0 * spread, "{case}");
-        let by_level = sampling.stratified(&v, &origins, SEEDS.key, |level| 40_000 >> level)[0];
+        let by_level =
+            sampling.stratified(levels, &v, &origins, SEEDS.key, |level| 40_000 >> level)[0];
         assert!(by_level.mean.abs() < 5.0 * by_level.standard_error, "{case}");
         assert!((by_level.variance - variance).abs() < 5.0 * spread, "{case}");
     }
@@ -150,8 +159,13 @@ fn every_sample_is_charged() {
 
 fn bits(model: &Model, ball: &dyn Ball, cpu: Cpu, seeds: Seeds) -> Vec<Vec<u64>> {
     let simulator = Simulator::new(model);
-    let mut estimator =
-        Sampling { simulator: &simulator, ball, levels: Levels::up_to(14), cpu }.estimator(seeds);
+    let mut estimator = Sampling {
+        source: Source::Table(&simulator),
+        ball,
+        rule: Rule::Mlmc(Levels::up_to(14)),
+        cpu,
+    }
+    .estimator(seeds);
     let (mut sigma, mut lanes) =
         (vec![Lanes::ZERO; model.layout().rows()], vec![Vec::new(); seeds.replicas]);
     for _ in 0..40 {
@@ -201,7 +215,7 @@ proptest! {
     #[test]
     fn tallies_are_multinomial(model in garnet()) {
         let simulator = Simulator::new(&model);
-        let (mut tallier, mut stream) = (Tallier::new(&simulator, Cpu::detect().unwrap()), SEEDS.alone(0));
+        let (mut tallier, mut stream) = (Tallier::new(Source::Table(&simulator), Cpu::detect().unwrap()), SEEDS.alone(0));
         let probability = model.transitions().row(0).probability;
         let slot = probability.len() / 2;
         for pairs in [1, 13, 120, 2049, 5000, 1 << 30] {
@@ -235,9 +249,9 @@ proptest! {
         let ball = UncertaintySet::new(if is_tv { "tv" } else { "wasserstein" }, 0.3, &model).unwrap().ball;
         let v: Vec<_> = model.layout().by_state().map(|rows| model.rewards()[rows.start]).collect();
         let (simulator, cpu) = (Simulator::new(&model), Cpu::detect().unwrap());
-        let sampling = Sampling { simulator: &simulator, ball: &*ball, levels: Levels::up_to(top), cpu };
+        let sampling = Sampling { source: Source::Table(&simulator), ball: &*ball, rule: Rule::Mlmc(Levels::up_to(top)), cpu };
         let mlmc = sampling.moments(&v, &vec![0.0; model.layout().rows()], SEEDS.key, 3000)[0];
-        let (mut tallier, mut stream, mut nature) = (Tallier::new(&simulator, cpu), SEEDS.alone(1), Adversary::new(&*ball, &v));
+        let (mut tallier, mut stream, mut nature) = (Tallier::new(Source::Table(&simulator), cpu), SEEDS.alone(1), Adversary::new(&*ball, &v));
         let plug_in = ndarray::Array1::from_shape_fn(20_000, |_| {
             let share = |(state, counts): (usize, slopewise::sample::Counts)| (state as u32, f64::from(counts.odd()) / f64::from(2 << top));
             let (next, probability): (Vec<_>, Vec<_>) = tallier.draw(0, 2 << top, &mut stream).map(share).unzip();

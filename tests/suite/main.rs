@@ -15,7 +15,12 @@ mod models;
 mod profile;
 mod reports;
 mod reproducibility;
+#[cfg(unix)]
+mod resuming;
+mod rivals;
 mod solver;
 mod statistics;
+#[cfg(unix)]
+mod submitting;
 mod support;
 mod worst_cases;

@@ -8,7 +8,7 @@ use super::one_sample::outcome_of;
 use super::simulator::Successor;
 use super::streams::{Generators, Running};
 use super::tally::at_or_above;
-use super::{Estimator, Sampling, Seeds, Stream, Tallier, copy_lane};
+use super::{Estimator, Levels, Sampling, Seeds, Simulator, Stream, Tallier, copy_lane};
 use crate::sets::{Ball, Moves};
 use crate::simd::prelude::*;
 use crate::simd::{Floats, LANES, Lanes, Words};
@@ -42,6 +42,8 @@ struct Item {
 
 pub(super) struct NarrowMlmc<'a> {
     sampling: Sampling<'a>,
+    simulator: &'a Simulator,
+    levels: Levels,
     budget: f64,
     generators: Generators,
     streams: Vec<Stream>,
@@ -61,16 +63,23 @@ pub(super) struct NarrowMlmc<'a> {
 }
 
 impl<'a> NarrowMlmc<'a> {
-    pub fn new(sampling: Sampling<'a>, seeds: Seeds) -> Self {
-        let Sampling { simulator, ball, cpu, .. } = sampling;
+    pub fn new(
+        sampling: Sampling<'a>,
+        simulator: &'a Simulator,
+        levels: Levels,
+        seeds: Seeds,
+    ) -> Self {
+        let Sampling { source, ball, cpu, .. } = sampling;
         let (states, most_moves) = (simulator.states(), ball.most_moves());
         let widest = simulator.widths().max().unwrap_or(0);
         Self {
             sampling,
+            simulator,
+            levels,
             budget: ball.budget(),
             generators: seeds.in_step(),
             streams: (0..seeds.replicas).map(|lane| seeds.alone(lane)).collect(),
-            tallier: Tallier::new(simulator, cpu),
+            tallier: Tallier::new(source, cpu),
             samples: [0; LANES],
             outcomes: vec![Lanes::ZERO; states],
             steps: vec![Step::default(); states * most_moves],
@@ -85,7 +94,7 @@ impl<'a> NarrowMlmc<'a> {
 
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, sigma: &mut [Lanes]) {
-        let Sampling { simulator, levels, .. } = self.sampling;
+        let (simulator, levels) = (self.simulator, self.levels);
         let mut running = self.generators.load(simd);
         let mut samples = Words::load_array(simd, self.samples);
         for (row, estimate) in sigma.iter_mut().enumerate() {
@@ -112,7 +121,7 @@ impl<'a> NarrowMlmc<'a> {
         pairs: Words<S>,
         running: &mut Running<S>,
     ) -> Words<S> {
-        let successors = self.sampling.simulator.successors(row);
+        let successors = self.simulator.successors(row);
         let zero = Words::splat(simd, 0);
         let mut words = [[0; LANES]; IN_STEP];
         for (pair, words) in words.iter_mut().enumerate() {
@@ -134,7 +143,8 @@ impl<'a> NarrowMlmc<'a> {
         while deep != 0 {
             let lane = deep.trailing_zeros() as usize;
             let rest = pairs.to_array()[lane] - IN_STEP as u64;
-            let tally = self.tallier.tally(simd, row, rest, &mut self.streams[lane]);
+            let tally =
+                self.tallier.tally(simd, self.simulator, row, rest, &mut self.streams[lane]);
             self.counts.iter_mut().zip(tally).for_each(|(counts, more)| counts[lane] += more.0);
             deep &= deep - 1;
         }

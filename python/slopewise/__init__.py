@@ -1,0 +1,168 @@
+"""Measures the sample complexity of robust average-reward reinforcement learning.
+
+    >>> import slopewise
+    >>> round(slopewise.solve("ride-hailing", set="tv", radius=0.1).gain, 6)
+    1.521438
+
+Each function is the command of the same name. Bad input raises ValueError with the command's
+message, and any other failure RuntimeError. All release the GIL and stop on Ctrl-C.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from slopewise import _convert, _native
+from slopewise._native import Model, __version__
+from slopewise.results import Audit, Learned, Profile, Results, Solution
+
+__all__ = [
+    "Audit",
+    "Learned",
+    "Model",
+    "Profile",
+    "Results",
+    "Solution",
+    "__version__",
+    "check",
+    "fit",
+    "learn",
+    "mlmc",
+    "model",
+    "run",
+    "solve",
+]
+
+PathLike: TypeAlias = str | os.PathLike[str]
+#: A built-in's name, a file, a `Model`, or a `(P, R)` pair as `model` takes them.
+ModelLike: TypeAlias = PathLike | Model | tuple[Any, Any]
+SetKind: TypeAlias = Literal["contamination", "tv", "wasserstein"]
+
+
+def model(transitions: Any, rewards: Any = None, *, name: str | None = None) -> Model:
+    """Checks a model once, for use in any number of calls and sweeps.
+
+    With `rewards[state, action]`, `transitions` is an array `P[action, state, next]`, a list of
+    one SciPy sparse matrix per action, or one sparse matrix with a row per state and action,
+    state by state. Without `rewards` it is a data frame with the columns of a transition table.
+    """
+    if rewards is None:
+        return Model.table(_convert.to_stream(transitions), name)
+    return _convert.from_arrays(transitions, rewards, name)
+
+
+@contextmanager
+def _set(kind: str, radius: float, order: float | None, distances: Any) -> Iterator[dict[str, Any]]:
+    with _convert.as_file(distances, "distances") as file:
+        yield {"kind": kind, "radius": radius, "order": order, "distances": file}
+
+
+def solve(
+    model: ModelLike,
+    *,
+    set: SetKind,
+    radius: float,
+    order: float | None = None,
+    distances: Any = None,
+    policy: Any = None,
+) -> Solution:
+    """Finds the exact robust optimum, or evaluates `policy`.
+
+    `policy` is "uniform", a file or an array of states by actions. `distances` is a file or a
+    square array.
+    """
+    import numpy as np
+
+    with _set(set, radius, order, distances) as ball, _convert.as_file(policy, "policy") as file:
+        gain, v, q, actions, best, residual = _native.solve(_convert.as_model(model), ball, file)
+    is_even = min(actions) == max(actions)
+    rows = q.reshape(len(v), -1) if is_even else np.split(q, np.cumsum(actions)[:-1])
+    return Solution(gain, v, rows, best, residual)
+
+
+def check(
+    model: ModelLike,
+    *,
+    set: SetKind,
+    radius: float,
+    order: float | None = None,
+    distances: Any = None,
+) -> Audit:
+    """Checks a model against the paper's assumptions, and sees how hard it is to learn."""
+    with _set(set, radius, order, distances) as ball:
+        return Audit(**json.loads(_native.check(_convert.as_model(model), ball)))
+
+
+def learn(
+    model: ModelLike,
+    *,
+    set: SetKind,
+    radius: float,
+    order: float | None = None,
+    distances: Any = None,
+    algorithm: str = "q-learning",
+    iterations: int = 16384,
+    seed: int = 1,
+    progress: bool = True,
+    **settings: Any,
+) -> Learned:
+    """Runs one replica. `settings` are any other keys of a sweep's `[[algorithms]]`."""
+    with (
+        _set(set, radius, order, distances) as ball,
+        _convert.as_file(settings.get("policy"), "policy") as policy,
+    ):
+        method = {**settings, "kind": algorithm, "iterations": iterations, "policy": policy}
+        learned = _native.learn(_convert.as_model(model), ball, method, seed, progress)
+    return Learned(**json.loads(learned))
+
+
+def mlmc(
+    model: ModelLike,
+    *,
+    set: SetKind,
+    radius: float,
+    order: float | None = None,
+    distances: Any = None,
+    max_level: int | None = None,
+    estimates: int | None = None,
+    epsilon: float | Sequence[float] | None = None,
+    seed: int = 1,
+    out: PathLike | None = None,
+    progress: bool = True,
+) -> Profile:
+    """Profiles the MLMC estimator. The tables and the report are also written to `out`, if given."""
+    request = {"max_level": max_level, "estimates": estimates, "epsilon": epsilon, "seed": seed}
+    with _set(set, radius, order, distances) as ball:
+        top, samples, tables = _native.mlmc(_convert.as_model(model), ball, request, out, progress)
+    return Profile(max_level=top, expected_samples=samples, **_convert.from_streams(tables))
+
+
+def run(
+    sweep: PathLike | Mapping[str, Any],
+    *,
+    out: PathLike | None = None,
+    threads: int | None = None,
+    shard: str | None = None,
+    progress: bool = True,
+) -> Results:
+    """Runs a sweep, or finishes one, and fits it.
+
+    A dict has a sweep file's keys. Its paths are relative to the working directory, and its
+    `models` may hold `Model`s.
+    """
+    given = dict(sweep) if isinstance(sweep, Mapping) else sweep
+    folder, tables = _native.run(given, out, threads, shard, progress)
+    return Results(folder=Path(folder).absolute(), **_convert.from_streams(tables))
+
+
+def fit(results: Any, *, epsilons: Sequence[float] = (), quantile: float | None = None) -> Results:
+    """Fits a results folder, or a file or data frame with `replica`, `samples` and `error`."""
+    path = Path(results) if _convert.is_path(results) else None
+    frame = b"" if path else _convert.to_stream(results)
+    tables = _convert.from_streams(_native.fit(path, frame, list(epsilons), quantile))
+    return Results(folder=path.absolute() if path and path.is_dir() else None, **tables)

@@ -1,0 +1,140 @@
+//! Whole jobs, as the command line and Python both offer them.
+
+use std::path::{Path, PathBuf};
+
+use crate::exact::{Problem, Solution};
+use crate::fit::{Fits, Options};
+use crate::input::TableSource;
+use crate::model::{Model, Policy};
+use crate::profile::{Profile, Request};
+use crate::sets::UncertaintySet;
+use crate::store::{Folder, Shard};
+use crate::sweep::Plan;
+use crate::text::counted;
+use crate::{Error, Result, Watcher, report};
+
+/// Up to this many rows, solving also checks that V is unique, which takes two more solves.
+const MOST_ROWS_CHECKED: usize = 20_000;
+
+/// The folder at `out`, or else `data/runs/NAME`.
+pub fn folder(out: Option<PathBuf>, name: &str) -> Folder {
+    Folder::new(out.unwrap_or_else(|| Path::new("data/runs").join(name)))
+}
+
+/// Runs `job` on this many threads, or with `None` on one per core.
+pub fn on_threads<T: Send>(
+    threads: Option<u16>,
+    job: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from)).build();
+    pool.map_err(|cause| Error::Failure(format!("cannot start threads: {cause}")))?.install(job)
+}
+
+/// Finds the optimum, or evaluates the policy that is `"uniform"` or a file's name.
+pub fn solve(
+    model: &Model,
+    set: &UncertaintySet,
+    policy: Option<&str>,
+    watcher: &dyn Watcher,
+) -> Result<Solution> {
+    let given = match policy {
+        None => None,
+        Some("uniform") => Some(Policy::uniform(model.layout())),
+        Some(file) => Some(Policy::read(Path::new(file), model)?),
+    };
+    let problem = Problem { model, ball: &*set.ball };
+    let solution = problem.solve(given.as_ref())?;
+    if model.layout().rows() <= MOST_ROWS_CHECKED
+        && problem.is_unique(given.as_ref(), &solution) == Ok(false)
+    {
+        watcher
+            .note("V is not unique up to a constant; this is one solution, and the gain is exact");
+    }
+    Ok(solution)
+}
+
+/// Runs a shard of a sweep. If that is the whole sweep, it then fits it, passes the fits to `show`
+/// and writes the report. It fails at the end if any cell did.
+pub fn run(
+    plan: &Plan,
+    folder: &Folder,
+    shard: Shard,
+    watcher: &dyn Watcher,
+    show: impl FnOnce(&Fits) -> Result<()>,
+) -> Result<Fits> {
+    let root = folder.root().display();
+    let outcome = plan.run(folder, shard, watcher).inspect_err(|error| {
+        if !matches!(error, Error::Input(_)) {
+            watcher
+                .note(&format!("running the sweep again will go on from what is saved in {root}"));
+        }
+    })?;
+    let mut fits = Fits::default();
+    if shard == Shard::WHOLE {
+        fits = Fits::of_folder(folder)?;
+        show(&fits)?;
+        report::write_sweep(&fits, folder)?;
+        watcher.note(&format!("the results and report.html are in {root}"));
+    } else {
+        watcher.note(&format!("shard {shard} is done; once all are, run: slopewise report {root}"));
+    }
+    match outcome.failures.as_slice() {
+        [] => Ok(fits),
+        all => Err(Error::Failure(format!(
+            "{} failed:\n{}",
+            counted(all.len(), "cell"),
+            all.join("\n")
+        ))),
+    }
+}
+
+/// Fits a results folder or a table. A complete folder fitted as its sweep asks keeps the fits.
+pub fn fit(source: TableSource, options: &Options, watcher: &dyn Watcher) -> Result<Fits> {
+    let folder = match source {
+        TableSource::File(path) if path.is_dir() => Folder::new(path),
+        table => return Fits::of_table(table, options),
+    };
+    let fits = Fits::of_folder_with(&folder, options)?;
+    if *options == Options::default() && fits.missing.is_empty() {
+        // Someone else's results can be read where they cannot be written.
+        fits.save(&folder)
+            .unwrap_or_else(|error| watcher.note(&format!("the fits are not stored: {error}")));
+    }
+    Ok(fits)
+}
+
+/// Rebuilds a folder's report. Returns the fits, which are empty if it holds an MLMC profile.
+pub fn rebuild_report(folder: &Folder, watcher: &dyn Watcher) -> Result<Fits> {
+    let mut fits = Fits::default();
+    if let Some(profile) = folder.profile()? {
+        report::write_profile(&profile, folder)?;
+    } else {
+        fits = Fits::of_folder(folder)?;
+        fits.require_complete()?;
+        report::write_sweep(&fits, folder)?;
+    }
+    announce_report(folder, watcher);
+    Ok(fits)
+}
+
+/// Profiles MLMC, and stores the profile and its report in `folder` unless it has no levels.
+pub fn profile(
+    model: &Model,
+    set: &UncertaintySet,
+    request: Request,
+    folder: Option<&Folder>,
+    watcher: &dyn Watcher,
+) -> Result<Profile> {
+    folder.map(Folder::check_free_for_profile).transpose()?;
+    let profile = Profile::new(model, set, request, watcher)?;
+    if let Some(folder) = folder.filter(|_| !profile.levels.is_empty()) {
+        profile.save(folder)?;
+        report::write_profile(&profile, folder)?;
+        announce_report(folder, watcher);
+    }
+    Ok(profile)
+}
+
+fn announce_report(folder: &Folder, watcher: &dyn Watcher) {
+    watcher.note(&format!("the report is {}", folder.root().join("report.html").display()));
+}

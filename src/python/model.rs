@@ -1,0 +1,98 @@
+//! Models made in Python.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use numpy::{PyReadonlyArray1, PyReadonlyArrayDyn};
+use pyo3::prelude::*;
+
+use crate::input::{Settings, TableSource};
+use crate::model::{self, Compressed};
+use crate::sets::UncertaintySet;
+use crate::{Result, Watcher};
+
+/// A CSR matrix's `indptr`, `indices` and `data`.
+type Csr<'py> =
+    (PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, f64>);
+
+/// A checked model, which any number of calls can share.
+#[pyclass(frozen, module = "slopewise._native")]
+pub struct Model(pub Arc<model::Model>);
+
+impl Model {
+    /// A model with no name is named by its contents, so that two never share one.
+    fn named(mut model: model::Model, name: Option<String>) -> Self {
+        model.name = name.unwrap_or_else(|| format!("model-{}", model.digest().short()));
+        Self(Arc::new(model))
+    }
+}
+
+#[pymethods]
+impl Model {
+    #[staticmethod]
+    fn dense(
+        p: PyReadonlyArrayDyn<f64>,
+        r: PyReadonlyArrayDyn<f64>,
+        name: Option<String>,
+    ) -> PyResult<Self> {
+        Ok(Self::named(model::Model::from_arrays("", p.as_array(), r.as_array())?, name))
+    }
+
+    #[staticmethod]
+    fn sparse(p: Vec<Csr>, r: PyReadonlyArrayDyn<f64>, name: Option<String>) -> PyResult<Self> {
+        let matrices = p.iter().map(|(bounds, next, probability)| {
+            Ok(Compressed {
+                bounds: bounds.as_slice()?,
+                next: next.as_slice()?,
+                probability: probability.as_slice()?,
+            })
+        });
+        Ok(Self::named(
+            model::Model::from_sparse("", &matrices.collect::<PyResult<Vec<_>>>()?, r.as_array())?,
+            name,
+        ))
+    }
+
+    #[staticmethod]
+    fn table(stream: &[u8], name: Option<String>) -> PyResult<Self> {
+        Ok(Self::named(model::Model::from_table("", TableSource::Arrow(stream))?, name))
+    }
+
+    #[getter]
+    fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    fn __repr__(&self) -> String {
+        format!(
+            "<Model {}: {} states, {} rows>",
+            self.0.name,
+            self.0.layout().states(),
+            self.0.layout().rows()
+        )
+    }
+}
+
+/// A model, or the name of one.
+#[derive(FromPyObject)]
+pub enum Given {
+    Made(Py<Model>),
+    Named(PathBuf),
+}
+
+impl Given {
+    /// The model, and the set around it that `settings` describes.
+    pub fn load(
+        &self,
+        settings: &Settings,
+        watcher: &dyn Watcher,
+    ) -> Result<(Arc<model::Model>, UncertaintySet)> {
+        let model = match self {
+            Self::Made(model) => model.get().0.clone(),
+            Self::Named(name) => Arc::new(model::Model::load(&name.to_string_lossy())?),
+        };
+        let set = UncertaintySet::from_settings(settings, &model, &|path| path.into())?;
+        model.tell_notes(watcher);
+        Ok((model, set))
+    }
+}
