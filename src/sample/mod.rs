@@ -88,27 +88,16 @@ pub struct Sampling<'a> {
 enum Kernel {
     OneSample(f64),
     Narrow(Levels),
-    Wide(Levels),
-    Minibatch(u64),
+    Wide,
 }
 
 impl Kernel {
-    /// `widths` are the rows' numbers of successors, if there is a table of them.
-    fn new(
-        rule: Rule,
-        ball: &dyn Ball,
-        widths: Option<impl ExactSizeIterator<Item = usize>>,
-    ) -> Self {
-        match (rule, ball.contamination(), widths) {
-            (Rule::Batch(1), Some(share), Some(_)) => Self::OneSample(share),
-            (Rule::Batch(size), ..) => Self::Minibatch(size),
-            (Rule::Mlmc(_), Some(_), widths) => Self::new(Rule::Batch(1), ball, widths),
-            (Rule::Mlmc(levels), None, widths) => {
-                match widths.is_some_and(|all| narrow::suits(all, ball)) {
-                    true => Self::Narrow(levels),
-                    false => Self::Wide(levels),
-                }
-            }
+    /// `widths` are the rows' numbers of successors.
+    fn new(rule: Rule, ball: &dyn Ball, widths: impl ExactSizeIterator<Item = usize>) -> Self {
+        match (rule, ball.contamination()) {
+            (Rule::Batch(1), Some(share)) => Self::OneSample(share),
+            (Rule::Mlmc(levels), _) if narrow::suits(widths, ball) => Self::Narrow(levels),
+            _ => Self::Wide,
         }
     }
 }
@@ -116,20 +105,21 @@ impl Kernel {
 impl<'a> Sampling<'a> {
     /// An estimator for the replicas of `seeds`. Contamination never needs MLMC, and gets one
     /// sample in its place.
-    pub fn estimator(self, seeds: Seeds) -> Box<dyn Estimator + 'a> {
-        let table = if let Source::Table(table) = self.source { Some(table) } else { None };
-        match (Kernel::new(self.rule, self.ball, table.map(Simulator::widths)), table) {
-            (Kernel::OneSample(share), Some(table)) => {
+    pub fn estimator(mut self, seeds: Seeds) -> Box<dyn Estimator + 'a> {
+        if let Rule::Mlmc(levels) = self.rule
+            && self.ball.contamination().is_some()
+        {
+            self.rule = Rule::papers(self.ball, levels.top());
+        }
+        let Source::Table(table) = self.source else {
+            return wide::estimator(self, seeds);
+        };
+        match Kernel::new(self.rule, self.ball, table.widths()) {
+            Kernel::OneSample(share) => {
                 Box::new(one_sample::OneSample::new(table, share, self.cpu, seeds))
             }
-            (Kernel::Narrow(levels), Some(table)) => {
-                Box::new(narrow::NarrowMlmc::new(self, table, levels, seeds))
-            }
-            (Kernel::Narrow(levels) | Kernel::Wide(levels), _) => {
-                Box::new(wide::WideMlmc::new(self, levels, seeds))
-            }
-            (Kernel::Minibatch(size), _) => Box::new(wide::Minibatch::new(self, size, seeds)),
-            (Kernel::OneSample(_), None) => Box::new(wide::Minibatch::new(self, 1, seeds)),
+            Kernel::Narrow(levels) => Box::new(narrow::NarrowMlmc::new(self, table, levels, seeds)),
+            Kernel::Wide => wide::estimator(self, seeds),
         }
     }
 }
@@ -151,18 +141,17 @@ impl Needs {
             (model.layout().states(), model.layout().rows(), model.transitions().entries());
         let (width, hulls) =
             (entries as f64 / rows as f64, if ball.most_moves() > 1 { 1.5 } else { 1.0 });
-        let apart = 450 * rows + 8 * 64 * states * ball.most_moves().min(8);
-        let kernel =
-            Kernel::new(rule, ball, Some(model.transitions().iter().map(|row| row.next.len())));
-        let (nanoseconds, bytes) = match kernel {
-            Kernel::OneSample(_) => (0.5 + 0.05 * width.min(10.0), 64 * states),
-            Kernel::Narrow(_) => {
+        let apart = 400 * rows + 8 * 48 * states * ball.most_moves().min(8);
+        let kernel = Kernel::new(rule, ball, model.transitions().iter().map(|row| row.next.len()));
+        let (nanoseconds, bytes) = match (kernel, rule) {
+            (Kernel::OneSample(_), _) => (0.5 + 0.05 * width.min(10.0), 64 * states),
+            (Kernel::Narrow(_), _) => {
                 (hulls * (5.0 + 1.3 * width), 128 * states * (ball.most_moves() + 1))
             }
-            Kernel::Wide(_) => (hulls * 35.0, apart),
-            Kernel::Minibatch(size) => (
+            (Kernel::Wide, Rule::Mlmc(_)) => (hulls * 30.0, apart),
+            (Kernel::Wide, Rule::Batch(size)) => (
                 hulls * (20.0 + 3.0 * width) + (size as f64 / 4.0).min(100.0 * width),
-                apart + 32 * entries,
+                apart + 64 * entries,
             ),
         };
         let is_in_step = matches!(kernel, Kernel::OneSample(_) | Kernel::Narrow(_));

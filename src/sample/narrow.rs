@@ -17,11 +17,13 @@ use crate::simd::{small_words_below, small_words_to_floats, vectorize};
 /// The pairs that all lanes draw in step.
 const IN_STEP: usize = 8;
 /// The knapsack here is quadratic in a row's moves. Beyond this many, sorting them is faster.
-const MOST_MOVES: f64 = 20.0;
+const MOST_MOVES: f64 = 12.0;
 
 /// Whether this estimator is the faster one for rows of these widths.
 pub(super) fn suits(widths: impl ExactSizeIterator<Item = usize>, ball: &dyn Ball) -> bool {
-    let (rows, per_state) = (widths.len() as f64, ball.most_moves() as f64);
+    // A hull over a few states has two or three moves, but one over many can have as many.
+    let most = ball.most_moves();
+    let (rows, per_state) = (widths.len() as f64, if most > 8 { most } else { most.min(2) } as f64);
     widths.map(|width| (width as f64 * per_state).powi(2)).sum::<f64>() <= MOST_MOVES.powi(2) * rows
 }
 
@@ -83,7 +85,7 @@ impl<'a> NarrowMlmc<'a> {
             samples: [0; LANES],
             outcomes: vec![Lanes::ZERO; states],
             steps: vec![Step::default(); states * most_moves],
-            depths: vec![0; states],
+            depths: vec![1; states],
             most_moves,
             values: Vec::with_capacity(states),
             moves: Moves::with_capacity(states, states * most_moves),
@@ -105,7 +107,7 @@ impl<'a> NarrowMlmc<'a> {
             samples += pairs + pairs;
 
             let (pairs, items) = (small_words_to_floats(pairs), self.list_items(simd, successors));
-            let excess = excess_loss(simd, &self.items[..items], pairs * self.budget);
+            let excess = unrolled_excess_loss(simd, &self.items[..items], pairs * self.budget);
             estimate.store(levels.estimate(first, excess, pairs));
         }
         self.generators.save(running);
@@ -171,6 +173,20 @@ impl<'a> NarrowMlmc<'a> {
     }
 }
 
+/// [`excess_loss`], compiled apart for each small count so that its short loops unroll.
+#[inline(always)]
+fn unrolled_excess_loss<S: Simd>(simd: S, items: &[Item], budget: Floats<S>) -> Floats<S> {
+    macro_rules! by_count {
+        ($($count:literal)*) => {
+            match items.len() {
+                $($count => excess_loss(simd, &items[..$count], budget),)*
+                _ => excess_loss(simd, items, budget),
+            }
+        };
+    }
+    by_count!(2 3 4 5 6 7 8 9 10)
+}
+
 /// loss(odd) + loss(even) − loss(all), when each half has `budget`.
 #[inline(always)]
 fn excess_loss<S: Simd>(simd: S, items: &[Item], budget: Floats<S>) -> Floats<S> {
@@ -197,8 +213,17 @@ fn excess_loss<S: Simd>(simd: S, items: &[Item], budget: Floats<S>) -> Floats<S>
     excess
 }
 
-impl Estimator for NarrowMlmc<'_> {
-    fn aim(&mut self, v: &[Lanes]) {
+impl NarrowMlmc<'_> {
+    #[inline(always)]
+    fn aim_in_step(&mut self, v: &[Lanes]) {
+        let lowest = v.iter().fold(v[0], |low, &value| low.min(value));
+        for ((step, outcome), &value) in self.steps.iter_mut().zip(&mut self.outcomes).zip(v) {
+            *step = Step { rate: value - lowest, cost: Lanes::splat(1.0) };
+            *outcome = value - self.budget * step.rate;
+        }
+    }
+
+    fn aim_lane_by_lane(&mut self, v: &[Lanes]) {
         self.depths.fill(0);
         for lane in 0..self.streams.len() {
             copy_lane(v, lane, &mut self.values);
@@ -215,6 +240,15 @@ impl Estimator for NarrowMlmc<'_> {
                 self.outcomes[state][lane] =
                     self.moves.support_alone(&self.values, state, self.budget);
             }
+        }
+    }
+}
+
+impl Estimator for NarrowMlmc<'_> {
+    fn aim(&mut self, v: &[Lanes]) {
+        match self.sampling.ball.moves_all_to_lowest() {
+            true => vectorize!(self.sampling.cpu, _ => self.aim_in_step(v)),
+            false => self.aim_lane_by_lane(v),
         }
     }
 

@@ -5,7 +5,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::digest::Digest;
 use crate::simd::prelude::*;
-use crate::simd::{LANES, Words};
+use crate::simd::{Cpu, LANES, Words, vectorize};
 
 /// Names the streams of up to [`LANES`] consecutive replicas.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +42,14 @@ impl Seeds {
 pub struct Stream {
     pub(super) single: Xoshiro256PlusPlus,
     pub(super) bulk: Generators,
+}
+
+impl Stream {
+    /// Fills `words` with random bits, as fast as any estimator gets them.
+    pub fn fill(&mut self, cpu: Cpu, words: &mut [[u64; LANES]]) {
+        let (count, words) = (LANES * words.len(), words.as_flattened_mut());
+        vectorize!(cpu, simd => { self.bulk.fill(simd, words, count); });
+    }
 }
 
 /// Eight xoshiro256++ generators side by side.
@@ -115,7 +123,6 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::simd::{Cpu, vectorize};
 
     #[test]
     fn every_lane_is_the_reference_generator() {

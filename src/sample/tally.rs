@@ -20,6 +20,9 @@ const WIDEST_COMPARED: usize = 32;
 pub struct Counts(pub(super) u64);
 
 impl Counts {
+    pub(super) const ODD: Self = Self(1);
+    pub(super) const EVEN: Self = Self(1 << 32);
+
     /// The count among the odd samples.
     #[inline(always)]
     pub fn odd(self) -> u32 {
@@ -34,7 +37,7 @@ impl Counts {
 }
 
 /// One sample in each half, in the packing of [`Counts`].
-const PAIR: u64 = 1 | (1 << 32);
+const PAIR: u64 = Counts::ODD.0 | Counts::EVEN.0;
 
 /// Draws tallies from a source.
 pub struct Tallier<'a> {
@@ -78,7 +81,7 @@ impl<'a> Tallier<'a> {
 
     fn one_by_one(&mut self, row: usize, pairs: u64, stream: &mut Stream) {
         self.reached.clear();
-        for one in (0..pairs).flat_map(|_| [1, 1 << 32]) {
+        for one in (0..pairs).flat_map(|_| [Counts::ODD.0, Counts::EVEN.0]) {
             let state = self.source.pick(row, stream);
             self.reached.extend(
                 (self.by_state[state] == 0).then_some(Successor { state: state as u32, floor: 0 }),
@@ -111,8 +114,8 @@ impl<'a> Tallier<'a> {
             for done in (0..pairs as usize).step_by(CHUNK) {
                 let count = CHUNK.min(pairs as usize - done);
                 for &word in &stream.bulk.fill(simd, &mut self.words, count)[..count] {
-                    self.by_state[alias.pick(word as u32)] += 1;
-                    self.by_state[alias.pick((word >> 32) as u32)] += 1 << 32;
+                    self.by_state[alias.pick(word as u32)] += Counts::ODD.0;
+                    self.by_state[alias.pick((word >> 32) as u32)] += Counts::EVEN.0;
                 }
             }
             collect(successors, &mut self.by_state, tally);

@@ -43,6 +43,12 @@ pub trait Ball: Debug + Send + Sync {
         1
     }
 
+    /// Whether [`Self::list_moves`] is always [`Moves::all_to_lowest`], which estimators can then
+    /// do for eight replicas at once.
+    fn moves_all_to_lowest(&self) -> bool {
+        false
+    }
+
     /// `Some(δ)` if nature takes the same share δ from every successor to the worst state. Then σ
     /// is linear in the row, and one sample estimates it without bias.
     fn contamination(&self) -> Option<f64> {

@@ -27,6 +27,10 @@ impl Ball for TotalVariation {
         moves.all_to_lowest(v);
     }
 
+    fn moves_all_to_lowest(&self) -> bool {
+        true
+    }
+
     fn contraction(&self) -> f64 {
         self.radius
     }

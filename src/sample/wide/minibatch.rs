@@ -1,82 +1,59 @@
 //! σ around the empirical row of a fixed number of samples. Unless σ is linear in the row, this
 //! has a bias that no averaging removes.
 
-use super::Replica;
-use super::batch::{Batch, Hit};
-use crate::sample::{Estimator, Sampling, Seeds};
-use crate::simd::prelude::*;
+use super::{Batch, Replicas, Totals};
+use crate::sample::{Counts, Estimator, Sampling, Seeds, Tallier};
 use crate::simd::{LANES, Lanes, vectorize};
 
-pub struct Minibatch<'a> {
+pub(super) struct Minibatch<'a, B> {
     sampling: Sampling<'a>,
     size: u64,
-    replicas: Vec<Replica>,
-    batch: Batch<'a>,
+    replicas: Replicas<'a>,
+    tallier: Tallier<'a>,
+    batch: B,
+    totals: Totals,
     samples: u64,
 }
 
-impl<'a> Minibatch<'a> {
+impl<'a, B: Batch> Minibatch<'a, B> {
     pub fn new(sampling: Sampling<'a>, size: u64, seeds: Seeds) -> Self {
-        Self {
-            sampling,
-            size,
-            replicas: Replica::all(sampling, seeds),
-            batch: Batch::new(sampling, 1),
-            samples: 0,
-        }
-    }
-
-    #[inline(always)]
-    fn sweep<S: Simd>(&mut self, simd: S, sigma: &mut [Lanes]) {
-        let (Sampling { source, ball, .. }, batch) = (self.sampling, &mut self.batch);
-        let is_linear = ball.contamination().is_some();
-        sigma.fill(Lanes::ZERO);
-        for (lane, replica) in self.replicas.iter_mut().enumerate() {
-            batch.hits.clear();
-            for row in 0..sigma.len() as u32 {
-                if self.size > 1 {
-                    batch.tally(row, self.size / 2, &mut replica.stream);
-                }
-                if self.size % 2 == 1 {
-                    let state = source.pick(row as usize, &mut replica.stream) as u32;
-                    batch.hits.push(Hit { state, row, odd: 1, even: 0 });
-                }
-            }
-            for &Hit { state, row, odd, even } in &batch.hits {
-                let state = state as usize;
-                let value = if is_linear {
-                    replica.outcomes[state]
-                } else {
-                    replica.values[replica.moves.start(state)]
-                };
-                sigma[row as usize][lane] += f64::from(odd + even) * value;
-            }
-            if !is_linear {
-                batch.fill(
-                    simd,
-                    replica,
-                    std::iter::repeat(self.size as f64 / 2.0 * ball.budget()),
-                );
-                sigma
-                    .iter_mut()
-                    .zip(&batch.knapsacks)
-                    .for_each(|(sum, own)| sum[lane] -= own.loss[2]);
-            }
-        }
-        sigma.iter_mut().for_each(|sum| *sum = (1.0 / self.size as f64) * *sum);
+        let Sampling { source, ball, cpu, .. } = sampling;
+        let (replicas, tallier) = (Replicas::new(sampling, seeds), Tallier::new(source, cpu));
+        let totals = Totals::new(source.rows(), size as f64 / 2.0 * ball.budget());
+        Self { sampling, size, replicas, tallier, batch: B::new(source), totals, samples: 0 }
     }
 }
 
-impl Estimator for Minibatch<'_> {
+impl<B: Batch> Estimator for Minibatch<'_, B> {
     fn aim(&mut self, v: &[Lanes]) {
-        self.replicas
-            .iter_mut()
-            .enumerate()
-            .for_each(|(lane, own)| own.aim(self.sampling.ball, v, lane));
+        self.replicas.aim(v);
     }
 
     fn draw(&mut self, sigma: &mut [Lanes]) {
-        vectorize!(self.sampling.cpu, simd => self.sweep(simd, sigma));
+        let Sampling { source, ball, cpu, .. } = self.sampling;
+        let is_linear = ball.contamination().is_some();
+        for (lane, replica) in self.replicas.all.iter_mut().enumerate() {
+            let values = if is_linear { &replica.outcomes } else { &replica.starts };
+            for (row, sum) in sigma.iter_mut().enumerate() {
+                let unpaired = (self.size % 2 == 1)
+                    .then(|| (source.pick(row, &mut replica.stream), Counts::ODD));
+                let paired = (self.size > 1)
+                    .then(|| self.tallier.draw(row, self.size / 2, &mut replica.stream));
+                sum[lane] = 0.0;
+                for (state, counts) in paired.into_iter().flatten().chain(unpaired) {
+                    sum[lane] += f64::from(counts.odd() + counts.even()) * values[state];
+                    if !is_linear {
+                        self.batch.add(row as u32, state, counts);
+                    }
+                }
+            }
+            if !is_linear {
+                vectorize!(cpu, simd => self.batch.settle(simd, replica, &mut self.totals));
+            }
+            for (sum, loss) in sigma.iter_mut().zip(&self.totals.together) {
+                sum[lane] = (sum[lane] - loss) / self.size as f64;
+            }
+        }
         self.samples += self.size * sigma.len() as u64;
     }
 

@@ -1,85 +1,86 @@
 //! Algorithm 4 on wide rows. Rows draw their samples level by level, so that no branch depends on
 //! a row's level.
 
-use super::Replica;
-use super::batch::{Batch, Hit};
-use crate::sample::{Estimator, Levels, Sampling, Seeds, Source, Stream};
+use super::{Batch, Replicas, Totals};
+use crate::sample::{Counts, Estimator, Levels, Sampling, Seeds, Source, Stream, Tallier};
 use crate::simd::prelude::*;
-use crate::simd::{LANES, Lanes, Words, vectorize};
+use crate::simd::{
+    Cpu, Floats, LANES, Lanes, Words, small_words_below, small_words_to_floats, vectorize,
+};
 
-/// The pairs of a row that are listed one by one. Any more are tallied.
+/// The pairs of a row that are drawn one by one. Any more are tallied.
 const LISTED: usize = 8;
 
-pub struct WideMlmc<'a> {
-    sampling: Sampling<'a>,
+pub(super) struct WideMlmc<'a, B> {
+    cpu: Cpu,
     levels: Levels,
-    replicas: Vec<Replica>,
+    replicas: Replicas<'a>,
     samples: [u64; LANES],
-    draws: Draws<'a>,
-    /// Per row, each lane's 2^level and loss(odd) + loss(even) − loss(all).
-    pairs: Vec<Lanes>,
-    excess: Vec<Lanes>,
+    draws: Draws<'a, B>,
+    totals: Totals,
 }
 
 /// One replica's levels and samples for one sweep.
-struct Draws<'a> {
+struct Draws<'a, B> {
     source: Source<'a>,
-    batch: Batch<'a>,
-    /// Per row, 2^level.
+    tallier: Tallier<'a>,
+    batch: B,
+    /// Per row, padded to a multiple of eight: 2^level, and the state of the first sample.
     pairs: Vec<u64>,
+    first: Vec<u32>,
     words: Vec<u64>,
     /// The rows that need more samples.
     unfinished: Vec<u32>,
 }
 
-impl<'a> WideMlmc<'a> {
+impl<'a, B: Batch> WideMlmc<'a, B> {
     pub fn new(sampling: Sampling<'a>, levels: Levels, seeds: Seeds) -> Self {
-        let (source, rows) = (sampling.source, sampling.source.rows());
+        let (Sampling { source, cpu, .. }, rows) = (sampling, sampling.source.rows());
         let padded = rows.next_multiple_of(LANES);
         let draws = Draws {
             source,
-            batch: Batch::new(sampling, 2 * LISTED),
+            tallier: Tallier::new(source, cpu),
+            batch: B::new(source),
             pairs: vec![0; padded],
+            first: vec![0; padded],
             words: vec![0; padded * LISTED / 2],
             unfinished: Vec::with_capacity(rows),
         };
-        let (pairs, excess) = (vec![Lanes::splat(1.0); rows], vec![Lanes::ZERO; rows]);
-        Self {
-            sampling,
-            levels,
-            replicas: Replica::all(sampling, seeds),
-            samples: [0; LANES],
-            draws,
-            pairs,
-            excess,
-        }
+        let (replicas, totals) = (Replicas::new(sampling, seeds), Totals::new(rows, 0.0));
+        Self { cpu, levels, replicas, samples: [0; LANES], draws, totals }
     }
 
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, sigma: &mut [Lanes]) {
-        let (draws, budget) = (&mut self.draws, self.sampling.ball.budget());
-        for (lane, replica) in self.replicas.iter_mut().enumerate() {
-            draws.draw(simd, self.levels, &mut replica.stream);
-            let Draws { batch, pairs, .. } = draws;
-            batch.fill(simd, replica, pairs.iter().map(|&pairs| f64::from(pairs as u32) * budget));
-            for (row, knapsacks) in batch.knapsacks.iter().enumerate() {
-                let [odd, even, all, _] = knapsacks.loss;
-                // Each row's first pair is listed first, in the rows' order.
-                sigma[row][lane] = replica.outcomes[batch.hits[2 * row].state as usize];
-                self.excess[row][lane] = odd + even - all;
-                self.pairs[row][lane] = f64::from(pairs[row] as u32);
+        let Self { draws, totals, levels, replicas, .. } = self;
+        let budget = replicas.ball.budget();
+        for (lane, replica) in replicas.all.iter_mut().enumerate() {
+            draws.draw(simd, *levels, &mut replica.stream);
+            let pairs = draws
+                .pairs
+                .as_chunks()
+                .0
+                .iter()
+                .map(|own| small_words_to_floats(Words::load_array_ref(simd, own)));
+            for (budgets, pairs) in totals.budgets.as_chunks_mut().0.iter_mut().zip(pairs.clone()) {
+                (pairs * budget).store_array(budgets);
             }
-            self.samples[lane] += 2 * pairs[..sigma.len()].iter().sum::<u64>();
-        }
-        for (estimate, (excess, pairs)) in sigma.iter_mut().zip(self.excess.iter().zip(&self.pairs))
-        {
-            let first = estimate.load(simd);
-            estimate.store(self.levels.estimate(first, excess.load(simd), pairs.load(simd)));
+            draws.batch.settle(simd, replica, totals);
+            let losses = totals.apart.as_chunks().0.iter().zip(totals.together.as_chunks().0);
+            let inputs = losses.zip(draws.first.as_chunks::<LANES>().0).zip(pairs);
+            for (rows, (((apart, together), first), pairs)) in sigma.chunks_mut(LANES).zip(inputs) {
+                let first = Floats::from_fn(simd, |row| replica.outcomes[first[row] as usize]);
+                let excess =
+                    Floats::load_array_ref(simd, apart) - Floats::load_array_ref(simd, together);
+                let estimates = levels.estimate(first, excess, pairs).to_array();
+                rows.iter_mut().zip(estimates).for_each(|(row, estimate)| row[lane] = estimate);
+            }
+            self.samples[lane] += 2 * draws.pairs[..sigma.len()].iter().sum::<u64>();
         }
     }
 }
 
-impl Draws<'_> {
+impl<B: Batch> Draws<'_, B> {
     #[inline(always)]
     fn draw<S: Simd>(&mut self, simd: S, levels: Levels, stream: &mut Stream) {
         let rows = self.source.rows();
@@ -87,55 +88,84 @@ impl Draws<'_> {
         for coins in self.pairs.as_chunks_mut().0 {
             levels.pairs(Words::load_array_ref(simd, coins)).store_array(coins);
         }
-        self.batch.hits.clear();
+        self.pairs[rows..].fill(1);
         self.unfinished.clear();
         self.unfinished.extend(0..rows as u32);
-        self.list::<S, 1>(simd, stream, 1);
-        self.list::<S, 1>(simd, stream, 2);
-        self.list::<S, 2>(simd, stream, 4);
-        self.list::<S, 4>(simd, stream, LISTED as u64);
+        self.list::<S, 1>(simd, stream);
+        self.first
+            .iter_mut()
+            .zip(&self.words[..rows])
+            .for_each(|(first, &pair)| *first = pair as u32);
+        self.keep_beyond(simd, 1);
+        self.list::<S, 1>(simd, stream);
+        self.keep_beyond(simd, 2);
+        self.list::<S, 2>(simd, stream);
+        self.keep_beyond(simd, 4);
+        self.list::<S, 4>(simd, stream);
+        self.keep_beyond(simd, LISTED as u64);
         for &row in &self.unfinished {
-            self.batch.tally(row, self.pairs[row as usize] - LISTED as u64, stream);
+            let rest = self.pairs[row as usize] - LISTED as u64;
+            for (state, counts) in self.tallier.draw(row as usize, rest, stream) {
+                self.batch.add(row, state, counts);
+            }
         }
     }
 
-    /// Gives each unfinished row `MORE` pairs, which makes `total`; rows that wanted that finish.
+    /// Leaves unfinished only the rows that want more than `drawn` pairs.
     #[inline(always)]
-    fn list<S: Simd, const MORE: usize>(&mut self, simd: S, stream: &mut Stream, total: u64) {
-        let rows = self.unfinished.len();
-        let words = stream.bulk.fill(simd, &mut self.words, rows * MORE);
-        let mut kept = 0;
-        for (at, words) in words.as_chunks::<MORE>().0[..rows].iter().enumerate() {
-            let row = self.unfinished[at];
-            for &word in words {
-                let [odd, even] = match self.source {
-                    Source::Table(table) => {
-                        [word, word >> 32].map(|draw| table.alias(row as usize).pick(draw as u32))
-                    }
-                    custom => [(); 2].map(|()| custom.pick(row as usize, stream)),
-                };
-                self.batch.hits.extend([
-                    Hit { state: odd as u32, row, odd: 1, even: 0 },
-                    Hit { state: even as u32, row, odd: 0, even: 1 },
-                ]);
+    fn keep_beyond<S: Simd>(&mut self, simd: S, drawn: u64) {
+        self.unfinished.clear();
+        for (first, block) in (0..).step_by(64).zip(self.pairs.as_chunks().0.chunks(64 / LANES)) {
+            let mut wanting = 0;
+            for pairs in block.iter().rev() {
+                let wants = small_words_below(
+                    Words::splat(simd, drawn),
+                    Words::load_array_ref(simd, pairs),
+                );
+                wanting = (wanting << LANES) | wants.to_bitmask();
             }
-            self.unfinished[kept] = row;
-            kept += usize::from(self.pairs[row as usize] > total);
+            self.unfinished.extend((0..wanting.count_ones()).map(|_| {
+                let row = first + wanting.trailing_zeros();
+                wanting &= wanting - 1;
+                row
+            }));
         }
-        self.unfinished.truncate(kept);
+    }
+
+    /// Gives each unfinished row `MORE` pairs, whose states are left in `words`.
+    #[inline(always)]
+    fn list<S: Simd, const MORE: usize>(&mut self, simd: S, stream: &mut Stream) {
+        stream.bulk.fill(simd, &mut self.words, self.unfinished.len() * MORE);
+        let words = self.words.as_chunks_mut::<MORE>().0;
+        let pack = |odd: usize, even: usize| odd as u64 | ((even as u64) << 32);
+        // Looking up and counting are separate passes, so that no lookup waits for a count.
+        for (&row, words) in self.unfinished.iter().zip(&mut *words) {
+            if let Source::Table(table) = self.source {
+                let alias = table.alias(row as usize);
+                words.iter_mut().for_each(|word| {
+                    *word = pack(alias.pick(*word as u32), alias.pick((*word >> 32) as u32))
+                });
+            } else {
+                let mut pick = || self.source.pick(row as usize, stream);
+                words.fill_with(|| pack(pick(), pick()));
+            }
+        }
+        for (&row, &mut words) in self.unfinished.iter().zip(words) {
+            for pair in words {
+                self.batch.add(row, pair as u32 as usize, Counts::ODD);
+                self.batch.add(row, (pair >> 32) as usize, Counts::EVEN);
+            }
+        }
     }
 }
 
-impl Estimator for WideMlmc<'_> {
+impl<B: Batch> Estimator for WideMlmc<'_, B> {
     fn aim(&mut self, v: &[Lanes]) {
-        self.replicas
-            .iter_mut()
-            .enumerate()
-            .for_each(|(lane, own)| own.aim(self.sampling.ball, v, lane));
+        self.replicas.aim(v);
     }
 
     fn draw(&mut self, sigma: &mut [Lanes]) {
-        vectorize!(self.sampling.cpu, simd => self.sweep(simd, sigma));
+        vectorize!(self.cpu, simd => self.sweep(simd, sigma));
     }
 
     fn samples(&self) -> [u64; LANES] {

@@ -1,57 +1,126 @@
-//! Estimators that work one replica at a time, in time that follows the samples drawn and not the
-//! rows' width.
+//! Estimators that work one replica at a time, for rows too wide to take in step.
 //!
-//! All rows of a replica face the same moves, so those are sorted once. The sweep's samples are
-//! grouped by the state they reached, and each move in turn is offered to the rows that reached
-//! its state. No row sorts anything.
+//! All rows of a replica face the same moves, so those are sorted once. The sweep's samples go
+//! into a [`Batch`], and each move in turn is offered to the rows that reached its state. No row
+//! sorts anything.
 
-mod batch;
+mod dense;
 mod minibatch;
 mod mlmc;
+mod sparse;
 
-pub(super) use minibatch::Minibatch;
-pub(super) use mlmc::WideMlmc;
+use super::{Counts, Estimator, Rule, Sampling, Seeds, Source, Stream, copy_lane};
+use crate::sets::{Ball, Move, Moves};
+use crate::simd::prelude::*;
+use crate::simd::{LANES, Lanes};
 
-use super::{Sampling, Seeds, Stream, copy_lane};
-use crate::sets::{Ball, Moves};
-use crate::simd::Lanes;
-
-/// One replica's stream, and its moves at the current values.
-struct Replica {
-    stream: Stream,
-    values: Vec<f64>,
-    moves: Moves,
-    /// Each move's rate and position, steepest first.
-    order: Vec<(f64, u32)>,
-    /// Per state, σ of a single sample there.
-    outcomes: Vec<f64>,
+/// The estimator for any rule and any source.
+pub(super) fn estimator<'a>(sampling: Sampling<'a>, seeds: Seeds) -> Box<dyn Estimator + 'a> {
+    fn with<'a, B: Batch + 'a>(sampling: Sampling<'a>, seeds: Seeds) -> Box<dyn Estimator + 'a> {
+        match sampling.rule {
+            Rule::Batch(size) => Box::new(minibatch::Minibatch::<B>::new(sampling, size, seeds)),
+            Rule::Mlmc(levels) => Box::new(mlmc::WideMlmc::<B>::new(sampling, levels, seeds)),
+        }
+    }
+    match sampling.source.states() {
+        ..=dense::Dense::MOST_STATES => with::<dense::Dense>(sampling, seeds),
+        _ => with::<sparse::Sparse>(sampling, seeds),
+    }
 }
 
-impl Replica {
-    fn all(sampling: Sampling, seeds: Seeds) -> Vec<Self> {
-        let states = sampling.source.states();
-        let room = states * sampling.ball.most_moves().min(8);
-        let replica = |lane| Self {
+/// One replica's samples for one sweep.
+trait Batch {
+    fn new(source: Source) -> Self;
+
+    /// Notes samples of `row` that reached `state`.
+    fn add(&mut self, row: u32, state: usize, counts: Counts);
+
+    /// Fills every row's knapsacks, steepest move first, and empties the batch.
+    fn settle<S: Simd>(&mut self, simd: S, replica: &Replica, totals: &mut Totals);
+}
+
+/// Per row, padded to a multiple of eight.
+struct Totals {
+    /// The budget of one half of the samples.
+    budgets: Vec<f64>,
+    /// What nature takes from the sum of the samples' values: from the halves apart, and together.
+    apart: Vec<f64>,
+    together: Vec<f64>,
+}
+
+impl Totals {
+    fn new(rows: usize, budget: f64) -> Self {
+        let [budgets, apart, together] =
+            [budget, 0.0, 0.0].map(|fill| vec![fill; rows.next_multiple_of(LANES)]);
+        Self { budgets, apart, together }
+    }
+}
+
+/// One replica's stream, and nature's moves at its current values.
+struct Replica {
+    stream: Stream,
+    steepest_first: Vec<Move>,
+    /// Per state, σ of a single sample there, and the sample's value before nature spends.
+    outcomes: Vec<f64>,
+    starts: Vec<f64>,
+}
+
+/// The replicas of an estimator.
+struct Replicas<'a> {
+    all: Vec<Replica>,
+    ball: &'a dyn Ball,
+    values: Vec<f64>,
+    moves: Moves,
+    keys: Vec<u64>,
+}
+
+impl<'a> Replicas<'a> {
+    fn new(Sampling { source, ball, .. }: Sampling<'a>, seeds: Seeds) -> Self {
+        let (states, room) = (source.states(), source.states() * ball.most_moves().min(8));
+        let replica = |lane| Replica {
             stream: seeds.alone(lane),
-            values: Vec::with_capacity(states),
-            moves: Moves::with_capacity(states, room),
-            order: Vec::with_capacity(room),
+            steepest_first: Vec::with_capacity(room),
             outcomes: vec![0.0; states],
+            starts: vec![0.0; states],
         };
-        (0..seeds.replicas).map(replica).collect()
+        let (all, moves) =
+            ((0..seeds.replicas).map(replica).collect(), Moves::with_capacity(states, room));
+        Self {
+            all,
+            ball,
+            values: Vec::with_capacity(states),
+            moves,
+            keys: Vec::with_capacity(room),
+        }
     }
 
-    fn aim(&mut self, ball: &dyn Ball, v: &[Lanes], lane: usize) {
-        let (Self { values, moves, order, outcomes, .. }, budget) = (self, ball.budget());
-        copy_lane(v, lane, values);
-        ball.list_moves(values, moves);
-        for (state, outcome) in outcomes.iter_mut().enumerate() {
-            *outcome = moves.support_alone(values, state, budget);
+    fn aim(&mut self, v: &[Lanes]) {
+        let (budget, Self { all, ball, values, moves, keys }) = (self.ball.budget(), self);
+        for (lane, replica) in all.iter_mut().enumerate() {
+            copy_lane(v, lane, values);
+            ball.list_moves(values, moves);
+            for (state, (outcome, start)) in
+                replica.outcomes.iter_mut().zip(&mut replica.starts).enumerate()
+            {
+                (*outcome, *start) =
+                    (moves.support_alone(values, state, budget), values[moves.start(state)]);
+            }
+            // Rates are not negative, so they order as their bits do. Plain words sort fastest, so
+            // a move's position replaces the last bits: rates that close are as good as equal.
+            let position = moves.all().len().next_power_of_two() as u64 - 1;
+            keys.clear();
+            keys.extend(
+                moves
+                    .all()
+                    .iter()
+                    .zip(0..)
+                    .map(|(step, at)| !(step.rate.to_bits() | position) | at),
+            );
+            keys.sort_unstable();
+            replica.steepest_first.clear();
+            replica
+                .steepest_first
+                .extend(keys.iter().map(|key| moves.all()[(key & position) as usize]));
         }
-        order.clear();
-        order.extend(moves.all().iter().zip(0..).map(|(step, at)| (step.rate, at)));
-        // Rates are not negative, so they order as their bits do.
-        order
-            .sort_unstable_by_key(|&(rate, at)| u128::from(!rate.to_bits()) << 32 | u128::from(at));
     }
 }
