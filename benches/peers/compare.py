@@ -90,7 +90,9 @@ def compare(binary: str, suite: dict[str, models.Model]) -> list[float]:
 
 
 def summary(ratios: list[float]) -> str:
-    return f"over Numba: worst {min(ratios):.2f}x, geometric mean {np.exp(np.log(ratios).mean()):.2f}x"
+    return (
+        f"over Numba: worst {min(ratios):.2f}x, geometric mean {np.exp(np.log(ratios).mean()):.2f}x"
+    )
 
 
 if __name__ == "__main__":

@@ -21,7 +21,9 @@ def binary():
     path = os.environ["SLOPEWISE_BINARY"]
 
     def run(arguments, status=0):
-        done = subprocess.run([path, *arguments.split()], capture_output=True, text=True)
+        done = subprocess.run(
+            [path, *arguments.split()], capture_output=True, text=True, check=False
+        )
         assert done.returncode == status, done.stderr
         return done
 

@@ -14,7 +14,6 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-
 import slopewise
 
 SWEEP = {
@@ -56,7 +55,7 @@ def test_a_sweep_gives_the_command_lines_rows_bit_for_bit(binary):
     command = Path(sys.executable).with_name("slopewise")
     subprocess.run([command, "run", "s.toml", "--out", "script"], check=True)
     assert ordered(pd.read_parquet("script/replicas")).equals(expected)
-    assert subprocess.run([command, "run", "nothing.toml"]).returncode == 2
+    assert subprocess.run([command, "run", "nothing.toml"], check=False).returncode == 2
 
 
 def test_check_learn_and_mlmc_are_the_commands(binary):

@@ -46,7 +46,7 @@ pub(super) fn spectral_gap(chain: &Chain, dense_states: usize) -> Figure {
 /// lower bound on the gap, since 1 − |1 + h (λ − 1)| ≤ h (1 − Re λ).
 fn lazy_decay(chain: &Chain) -> f64 {
     let pace = 0.5 / chain.leaving.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-    let steps = (MOST_WORK / (chain.exits.entries() + chain.states())).max(64);
+    let steps = (MOST_WORK / (chain.entries() + chain.states())).max(64);
     let mut x = nudged(&vec![0.0; chain.states()], 1.0);
     let (mut next, mut falls) = (x.clone(), vec![0.0]);
     while falls.len() <= steps && falls[falls.len() - 1] < 60.0 {

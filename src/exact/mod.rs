@@ -9,6 +9,7 @@ mod graph;
 mod linear;
 mod mixing;
 mod overlap;
+mod parallel;
 mod solver;
 
 use rand::{RngExt, SeedableRng};
@@ -82,7 +83,7 @@ impl<'a> Problem<'a> {
 
     /// The worst-case distribution of every row at the values `v`.
     pub fn worst_rows(self, v: &[f64]) -> SparseRows {
-        let (mut nature, mut rows) = (Adversary::new(self.ball, v), SparseRows::default());
+        let (nature, mut rows) = (Adversary::new(self.ball, v), SparseRows::default());
         for row in self.model.transitions().iter() {
             nature.worst_row(row, |next, probability| rows.push(next, probability));
             rows.end_row();
@@ -128,7 +129,7 @@ impl<'a> Problem<'a> {
 
     fn chain(self, solution: &Solution) -> chain::Chain {
         let mut chain = chain::Chain::default();
-        chain.follow(self.model, &solution.policy, &mut Adversary::new(self.ball, &solution.v));
+        chain.follow(self.model, &solution.policy, &Adversary::new(self.ball, &solution.v));
         chain
     }
 

@@ -13,7 +13,7 @@
 
 use super::chain::Chain;
 use super::linear::LinearSolver;
-use super::{Problem, Solution, graph};
+use super::{Problem, Solution, graph, parallel};
 use crate::model::{Policy, extremes, span};
 use crate::sets::Adversary;
 use crate::{Error, Result};
@@ -24,6 +24,9 @@ const DISCOUNTS: [f64; 10] = [1e-9, 1e-9, 1e-12, 1e-12, 1e-14, 1e-14, 1e-15, 1e-
 const TOLERANCE: f64 = 1e-13;
 /// The loosest one accepted, where V is so large that rounding allows no better.
 const LOOSEST: f64 = 1e-7;
+/// The rounds of a stage in which improvements are passed along chains of states. Most models
+/// are done before them, and plain rounds after them keep the guarantee that it ends.
+const LEAPING: std::ops::Range<usize> = 7..60;
 /// Transitions visited before giving up: a few minutes' work.
 const MOST_WORK: usize = 20_000_000_000;
 
@@ -36,6 +39,8 @@ pub struct Solver<'a> {
     centre: f64,
     /// Keeps the tolerance above 0 when every reward collected is the centre.
     least_scale: f64,
+    /// The largest reward that the policy collects, measured from the centre.
+    scale: f64,
     policy: Policy,
     chain: Chain,
     linear: LinearSolver,
@@ -59,6 +64,7 @@ impl<'a> Solver<'a> {
             nature: Adversary::new(problem.ball, &zeros),
             centre: extremes(&problem.model.rewards()[layout.rows_of(0)]).1,
             least_scale: 0.0,
+            scale: 0.0,
             policy: Policy(vec![0.0; layout.rows()]),
             chain: Chain::default(),
             linear: LinearSolver::default(),
@@ -114,7 +120,7 @@ impl<'a> Solver<'a> {
         for (stage, discount) in DISCOUNTS.into_iter().enumerate() {
             self.stage_start.copy_from_slice(&self.v);
             self.solve_stage(given.is_none(), discount);
-            let rounding = if stage > 0 { self.noise().min(LOOSEST * self.scale()) } else { 0.0 };
+            let rounding = if stage > 0 { self.noise().min(LOOSEST * self.scale) } else { 0.0 };
             if span(&self.residual) <= self.tolerance() + rounding {
                 return Ok(true);
             }
@@ -143,7 +149,11 @@ impl<'a> Solver<'a> {
                 return;
             }
             self.evaluate(discount, precision * distance);
+            let gain = self.residual[0];
             let has_switched = self.back_up(optimising, self.noise());
+            if has_switched && LEAPING.contains(&round) {
+                self.leap(discount, gain);
+            }
             if !has_switched && precision == 0.0 {
                 return;
             }
@@ -154,7 +164,7 @@ impl<'a> Solver<'a> {
     /// Newton's method on the current policy's equation, to within `goal`.
     fn evaluate(&mut self, discount: f64, goal: f64) {
         let goal = goal.max(self.tolerance() / 4.0);
-        self.respond();
+        self.respond(true);
         self.stage_distance(discount);
         for step in 0..30 + self.v.len() {
             self.linear.is_hard |= step > 12;
@@ -162,33 +172,70 @@ impl<'a> Solver<'a> {
             let anchor = self.correction[0];
             self.v.iter_mut().zip(&self.correction).for_each(|(v, more)| *v += more - anchor);
             self.nature.face(&self.v);
-            self.respond();
+            self.respond(!self.problem.ball.is_point());
             if self.stage_distance(discount) <= goal + self.noise() || self.work > MOST_WORK {
                 break;
             }
         }
     }
 
-    /// Sets the chain to nature's best reply, and the residual to the current policy's.
-    fn respond(&mut self) {
-        let model = self.problem.model;
-        self.chain.follow(model, &self.policy, &mut self.nature);
-        for (state, rows) in model.layout().by_state().enumerate() {
-            let reward = rows.map(|row| self.policy.0[row] * (model.rewards()[row] - self.centre));
-            self.residual[state] = reward.sum::<f64>() + self.chain.drift(&self.v, state);
+    /// Sets the residual to the current policy's, after rebuilding the chain if it `is_stale`.
+    fn respond(&mut self, is_stale: bool) {
+        let Self { problem: Problem { model, ball }, chain, policy, centre, v, .. } = self;
+        if is_stale {
+            chain.follow(model, policy, &self.nature);
         }
-        self.work += 4 * self.chain.exits.entries();
+        parallel::fill(&mut self.residual, |state| {
+            let rewards = model
+                .layout()
+                .rows_of(state)
+                .map(|row| policy.0[row] * (model.rewards()[row] - *centre));
+            rewards.sum::<f64>() + chain.drift(v, state)
+        });
+        self.work += 4 * chain.entries() + v.len() * ball.most_moves();
+    }
+
+    /// On a long line of states, an improvement reaches one more state each round. Sweeping up and
+    /// down the states, each settling its own equation in turn, takes it the whole way at once.
+    fn leap(&mut self, discount: f64, gain: f64) {
+        let (model, margin) = (self.problem.model, self.noise());
+        let (rows, mut v, states) =
+            (self.problem.worst_rows(&self.v), self.v.clone(), 0..self.v.len());
+        for state in states.clone().chain(states.clone().rev()).chain(states) {
+            for row in model.layout().rows_of(state) {
+                let drag = discount * (v[state] - self.stage_start[state]);
+                let excess = model.rewards()[row] - self.centre
+                    + rows.row(row).mean_above(&v, v[state])
+                    - drag
+                    - gain;
+                let leaving: f64 = rows
+                    .row(row)
+                    .entries()
+                    .filter(|&(next, _)| next != state)
+                    .map(|(_, p)| p)
+                    .sum();
+                if excess > margin {
+                    v[state] += excess / (discount + leaving);
+                    self.policy.0[model.layout().rows_of(state)].fill(0.0);
+                    self.policy.0[row] = 1.0;
+                }
+            }
+        }
     }
 
     /// Computes every advantage and the residual. When optimising, each state switches to its
     /// best action if that gains more than `margin`; the result says whether any did.
     fn back_up(&mut self, optimising: bool, margin: f64) -> bool {
         let (model, mut has_switched) = (self.problem.model, false);
-        for (state, rows) in model.layout().by_state().enumerate() {
-            for row in rows.clone() {
+        parallel::pieces(&mut self.advantage, parallel::PIECE, |first, advantages| {
+            let mut state = model.layout().locate(first).0;
+            for (advantage, row) in advantages.iter_mut().zip(first..) {
+                state += usize::from(row == model.layout().rows_of(state).end);
                 let change = self.nature.support_above(model.transitions().row(row), self.v[state]);
-                self.advantage[row] = model.rewards()[row] - self.centre + change;
+                *advantage = model.rewards()[row] - self.centre + change;
             }
+        });
+        for (state, rows) in model.layout().by_state().enumerate() {
             let (advantages, shares) = (&self.advantage[rows.clone()], &mut self.policy.0[rows]);
             let current: f64 = shares.iter().zip(advantages).map(|(p, a)| p * a).sum();
             let best = extremes(advantages).1;
@@ -199,6 +246,14 @@ impl<'a> Solver<'a> {
                 has_switched = true;
             }
         }
+        let collected = self
+            .policy
+            .0
+            .iter()
+            .zip(model.rewards())
+            .map(|(p, reward)| p * (reward - self.centre).abs());
+        self.scale =
+            collected.fold(self.least_scale, |most, own| if own > most { own } else { most });
         self.work += model.transitions().entries();
         has_switched
     }
@@ -212,20 +267,13 @@ impl<'a> Solver<'a> {
         span(&self.correction)
     }
 
-    /// The largest reward that the policy collects, measured from the centre.
-    fn scale(&self) -> f64 {
-        let taken = self.policy.0.iter().zip(self.problem.model.rewards());
-        taken.map(|(p, reward)| p * (reward - self.centre).abs()).fold(self.least_scale, f64::max)
-    }
-
     fn tolerance(&self) -> f64 {
-        TOLERANCE * self.scale()
+        TOLERANCE * self.scale
     }
 
     /// How much the rounding of V can move a residual.
     fn noise(&self) -> f64 {
-        8.0 * f64::EPSILON
-            * (self.scale() + extremes(&self.chain.leaving).1.max(0.0) * span(&self.v))
+        8.0 * f64::EPSILON * (self.scale + extremes(&self.chain.leaving).1.max(0.0) * span(&self.v))
     }
 
     /// Of the actions that are best up to the certificate, the first in each state.

@@ -10,18 +10,38 @@ use arrow::ipc::reader::{FileReader, StreamReader};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
+use rayon::prelude::*;
+
 use super::table::locate;
 use super::{Column, Table, Wanted};
 use crate::Result;
 use crate::error::FileContext;
 
+/// Reads each wanted column on its own thread.
 pub(super) fn read_parquet(path: &Path, wanted: &[Wanted]) -> Result<Table> {
-    let file = File::open(path).reading(path)?;
-    let builder = ParquetRecordBatchReaderBuilder::try_new(file).reading(path)?;
-    let found = locate(path, &headings(builder.schema()), wanted)?;
-    let only = ProjectionMask::roots(builder.parquet_schema(), found.iter().map(|&(_, at)| at));
-    let batches = builder.with_projection(only).with_batch_size(1 << 14).build().reading(path)?;
-    collect(path, batches, wanted)
+    let open =
+        || ParquetRecordBatchReaderBuilder::try_new(File::open(path).reading(path)?).reading(path);
+    let read_column = |(column, at): (Wanted, usize)| {
+        let builder = open()?;
+        let only = ProjectionMask::roots(builder.parquet_schema(), [at]);
+        collect(
+            path,
+            builder.with_projection(only).with_batch_size(1 << 14).build().reading(path)?,
+            &[column],
+        )
+    };
+    let found = locate(path, &headings(open()?.schema()), wanted)?;
+    let singles: Vec<_> = found.into_par_iter().map(read_column).collect();
+    let mut table = Table::empty(path);
+    for single in singles {
+        let Table { mut columns, records, .. } = single?;
+        if !table.columns.is_empty() && records != table.records {
+            return Err("its columns differ in length, so it is damaged").reading(path);
+        }
+        table.records = records;
+        table.columns.append(&mut columns);
+    }
+    Ok(table)
 }
 
 pub(super) fn read_arrow(path: &Path, wanted: &[Wanted]) -> Result<Table> {
@@ -40,8 +60,7 @@ fn headings(schema: &Schema) -> Vec<String> {
 fn collect(path: &Path, batches: impl RecordBatchReader, wanted: &[Wanted]) -> Result<Table> {
     let found = locate(path, &headings(&batches.schema()), wanted)?;
     let mut columns: Vec<_> = found.iter().map(|(w, _)| (w.name, w.empty_column())).collect();
-    let mut table =
-        Table { path: path.to_owned(), columns: Vec::new(), lines: Vec::new(), records: 0 };
+    let mut table = Table::empty(path);
     for batch in batches {
         let batch = batch.reading(path)?;
         for ((name, column), &(wanted, at)) in columns.iter_mut().zip(&found) {
@@ -55,11 +74,10 @@ fn collect(path: &Path, batches: impl RecordBatchReader, wanted: &[Wanted]) -> R
                 return Err(table.refuse(table.records + gap, problem));
             }
             match column {
-                Column::Numbers(all) => {
-                    all.extend(
-                        values.as_primitive::<Float64Type>().iter().map(|x| x.unwrap_or(f64::NAN)),
-                    );
-                }
+                Column::Numbers(all) => match values.as_primitive::<Float64Type>() {
+                    whole if whole.null_count() == 0 => all.extend_from_slice(whole.values()),
+                    gappy => all.extend(gappy.iter().map(|x| x.unwrap_or(f64::NAN))),
+                },
                 Column::Labels(all) => {
                     values.as_string::<i32>().iter().flatten().for_each(|text| all.push(text));
                 }

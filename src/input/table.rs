@@ -115,6 +115,10 @@ pub struct Table {
 }
 
 impl Table {
+    pub(super) fn empty(path: &Path) -> Self {
+        Self { path: path.to_owned(), columns: Vec::new(), lines: Vec::new(), records: 0 }
+    }
+
     /// Reads the `wanted` columns.
     pub fn read(source: TableSource, wanted: &[Wanted]) -> Result<Self> {
         let path = source.name();

@@ -167,7 +167,9 @@ fn whole_number(text: &str) -> Option<usize> {
 
 /// The least and the greatest of `numbers`.
 pub(crate) fn extremes<'a>(numbers: impl IntoIterator<Item = &'a f64>) -> (f64, f64) {
-    let widen = |(low, high): (f64, f64), &x: &f64| (low.min(x), high.max(x));
+    let widen = |(low, high): (f64, f64), &x: &f64| {
+        (if x < low { x } else { low }, if x > high { x } else { high })
+    };
     numbers.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen)
 }
 

@@ -8,6 +8,8 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
+use rayon::prelude::*;
+
 use super::builder::{check_probability, check_reward, no_action};
 use super::{MAX_STATES, Model, ModelBuilder, Names};
 use crate::Result;
@@ -27,9 +29,11 @@ pub(super) const REWARD_NOTE: &str =
 
 fn read(source: TableSource, name: &str) -> Result<Model> {
     let table = Table::read(source, &COLUMNS)?;
-    check_values(&table)?;
-    let (from, to) = (ids(&table, "idstatefrom")?, ids(&table, "idstateto")?);
-    let action = ids(&table, "idaction")?;
+    let ((from, to), (action, checked)) = rayon::join(
+        || rayon::join(|| ids(&table, "idstatefrom"), || ids(&table, "idstateto")),
+        || rayon::join(|| ids(&table, "idaction"), || check_values(&table)),
+    );
+    let (from, to, action, ()) = (from?, to?, action?, checked?);
     let (probability, reward) = (table.numbers("probability"), table.numbers("reward"));
     let first_state = u32::from(!from.contains(&0) && !to.contains(&0));
     let states = count_states(&table, &from, &to, first_state)?;
@@ -37,7 +41,7 @@ fn read(source: TableSource, name: &str) -> Result<Model> {
     // Sorting by every key makes the sums below independent of the file's order.
     let mut records: Vec<u32> = (0..table.records() as u32).collect();
     let key = |&record: &u32| (from[record as usize], action[record as usize]);
-    records.sort_by_key(|record| (key(record), to[*record as usize]));
+    records.par_sort_by_key(|record| (key(record), to[*record as usize]));
 
     let mut builder =
         ModelBuilder::new(states).map_err(|error| error.within(source.name().display()))?;
@@ -96,14 +100,14 @@ fn check_values(table: &Table) -> Result<()> {
 }
 
 fn ids(table: &Table, column: &str) -> Result<Vec<u32>> {
-    let convert = |(record, &id): (usize, &f64)| {
-        if (0.0..=MAX_STATES as f64).contains(&id) && f64::from(id as u32) == id {
-            return Ok(id as u32);
-        }
-        let problem = format!("{column} = {id}: must be a whole number from 0 to {MAX_STATES}");
-        Err(table.refuse(record, problem))
-    };
-    table.numbers(column).iter().enumerate().map(convert).collect()
+    let (given, is_id) =
+        (table.numbers(column), |id: f64| id <= MAX_STATES as f64 && f64::from(id as u32) == id);
+    if let Some(record) = given.iter().position(|&id| !is_id(id)) {
+        let problem =
+            format!("{column} = {}: must be a whole number from 0 to {MAX_STATES}", given[record]);
+        return Err(table.refuse(record, problem));
+    }
+    Ok(given.iter().map(|&id| id as u32).collect())
 }
 
 /// The number of states, each of which must have an action.

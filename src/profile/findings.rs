@@ -131,7 +131,7 @@ pub struct RowProfile {
 
 /// Each row under the one-sample estimator, which is exact in closed form.
 pub(super) fn one_sample_rows(problem: Problem, v: &[f64]) -> Vec<RowProfile> {
-    let (model, mut nature) = (problem.model, Adversary::new(problem.ball, v));
+    let (model, nature) = (problem.model, Adversary::new(problem.ball, v));
     let describe = |(row, nominal)| {
         let ((state, action), exact) = (model.layout().locate(row), nature.support(nominal));
         RowProfile {

@@ -53,7 +53,7 @@ impl<'a> Bench<'a> {
         key: Digest,
         watcher: &'a dyn Watcher,
     ) -> Result<Self> {
-        let mut nature = Adversary::new(problem.ball, v);
+        let nature = Adversary::new(problem.ball, v);
         let exact = problem.model.transitions().iter().map(|row| nature.support(row)).collect();
         let (simulator, cpu) = (Simulator::new(problem.model), Cpu::detect()?);
         Ok(Self { problem, v, exact, simulator, cpu, request, key, watcher })

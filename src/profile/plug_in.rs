@@ -37,7 +37,7 @@ pub(super) fn sample(
     key: Digest,
     pairs: u64,
 ) -> Vec<PlugIn> {
-    let (mut nature, budget) = (Adversary::new(problem.ball, v), problem.ball.budget());
+    let (nature, budget) = (Adversary::new(problem.ball, v), problem.ball.budget());
     let mut tallier = Tallier::new(sampling.source, sampling.cpu);
     let mut stream = Seeds { key, first_replica: 0, replicas: 1 }.alone(0);
     let (mut tally, mut next, mut probability) = (Vec::new(), Vec::new(), Vec::new());

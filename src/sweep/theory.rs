@@ -114,7 +114,7 @@ fn variances(world: &World, v: &[f64], rule: Rule, cpu: Cpu) -> Vec<f64> {
     };
     let simulator = Simulator::new(&world.model);
     let sampling = Sampling { source: Source::Table(&simulator), ball, rule, cpu };
-    let mut nature = Adversary::new(ball, v);
+    let nature = Adversary::new(ball, v);
     let exact: Vec<_> = rows.iter().map(|row| nature.support(row)).collect();
     let sweeps = |level: u32| (VARIANCE_SWEEPS >> level).max(16);
     let measured = sampling.stratified(levels, v, &exact, Digest::default(), sweeps);

@@ -251,7 +251,7 @@ proptest! {
         let (simulator, cpu) = (Simulator::new(&model), Cpu::detect().unwrap());
         let sampling = Sampling { source: Source::Table(&simulator), ball: &*ball, rule: Rule::Mlmc(Levels::up_to(top)), cpu };
         let mlmc = sampling.moments(&v, &vec![0.0; model.layout().rows()], SEEDS.key, 3000)[0];
-        let (mut tallier, mut stream, mut nature) = (Tallier::new(Source::Table(&simulator), cpu), SEEDS.alone(1), Adversary::new(&*ball, &v));
+        let (mut tallier, mut stream, nature) = (Tallier::new(Source::Table(&simulator), cpu), SEEDS.alone(1), Adversary::new(&*ball, &v));
         let plug_in = ndarray::Array1::from_shape_fn(20_000, |_| {
             let share = |(state, counts): (usize, slopewise::sample::Counts)| (state as u32, f64::from(counts.odd()) / f64::from(2 << top));
             let (next, probability): (Vec<_>, Vec<_>) = tallier.draw(0, 2 << top, &mut stream).map(share).unzip();

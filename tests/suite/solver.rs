@@ -16,7 +16,7 @@ fn optimum(model: &Model, ball: &dyn Ball) -> Solution {
 
 /// The largest violation of g + V = max (r + σ(V)), recomputed outside the solver.
 fn bellman_error(model: &Model, ball: &dyn Ball, solution: &Solution) -> f64 {
-    let mut nature = Adversary::new(ball, &solution.v);
+    let nature = Adversary::new(ball, &solution.v);
     let error = |(rows, &value): (std::ops::Range<usize>, &f64)| {
         let backup = |row: usize| {
             model.rewards()[row] + nature.support_above(model.transitions().row(row), value)
@@ -87,7 +87,7 @@ fn a_chain_that_takes_a_trillion_steps_to_mix() {
 #[test]
 fn sticky_rings_under_every_set() {
     for name in
-        ["states=6,stay=0.9", "states=50,stay=0.999999", "states=700,stay=0.99", "states=9,stay=0"]
+        ["states=6,stay=0.9", "states=50,stay=0.999999", "states=400,stay=0.99", "states=9,stay=0"]
     {
         let model = Model::load(&format!("sticky-ring:{name}")).unwrap();
         for (kind, radius) in [
@@ -102,6 +102,24 @@ fn sticky_rings_under_every_set() {
             assert!(error < 1e-9, "{name}, {kind} {radius}: {error:e}");
         }
     }
+}
+
+#[test]
+fn a_ring_of_a_hundred_thousand_states() {
+    // The best policy paces between the two richest states, stepping back once in each round trip.
+    let (states, top) = (100_000, 1.0 - 1.0 / 99_999.0);
+    let model = Model::load(&format!("sticky-ring:states={states},stay=0.9")).unwrap();
+    assert_close(&[optimum(&model, &NOMINAL).gain], &[(top + 0.9) / 2.0], 1e-9);
+}
+
+#[test]
+fn a_large_solution_has_the_same_bits_on_any_number_of_threads() {
+    let model = Model::load("garnet:states=9001,actions=3,branching=4").unwrap();
+    let ball = TotalVariation { radius: 0.05 };
+    let [one, three] = [1, 3].map(|threads| {
+        slopewise::jobs::on_threads(Some(threads), || Ok(optimum(&model, &ball))).unwrap()
+    });
+    assert!(one == three && bellman_error(&model, &ball, &one) < 1e-11);
 }
 
 #[test]

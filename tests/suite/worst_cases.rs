@@ -27,7 +27,7 @@ fn transport(p: &[f64], v: &[f64], cost: impl Fn(usize, usize) -> f64, budget: f
 
 /// Checks σ, and that the worst row is a distribution that attains it.
 fn check(ball: &dyn Ball, p: &[f64], v: &[f64], expected: f64, tolerance: f64) {
-    let (mut nature, mut worst) = (Adversary::new(ball, v), vec![0.0; v.len()]);
+    let (nature, mut worst) = (Adversary::new(ball, v), vec![0.0; v.len()]);
     with_row(p, |row| nature.worst_row(row, |state, mass| worst[state] += mass));
     let attained: f64 = worst.iter().zip(v).map(|(q, v)| q * v).sum();
     assert_close(&[with_row(p, |row| nature.support(row)), attained], &[expected; 2], tolerance);

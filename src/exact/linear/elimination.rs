@@ -41,13 +41,13 @@ impl Reduction {
             return Some(chain.states().pow(3) / 8);
         }
         let mut sparse = Sparse::new(chain);
-        let allowance = 30 * chain.exits.entries().min(10 * chain.states()) + 30_000_000;
+        let allowance = 30 * chain.entries().min(10 * chain.states()) + 30_000_000;
         let (core, work) = sparse.thin_out(self, discount, allowance)?;
         let exit = |from: usize, to: usize| sparse.exits[from].get(&to).copied().unwrap_or(0.0);
         let mut exits: Vec<_> =
             core.iter().flat_map(|&a| core.iter().map(move |&b| exit(a, b))).collect();
         self.finish_dense(&core, &mut exits, discount);
-        Some(TREE_COST * (work + chain.exits.entries()))
+        Some(TREE_COST * (work + chain.entries()))
     }
 
     /// Replaces b by x.
@@ -125,8 +125,8 @@ impl Sparse {
         let states = chain.states();
         let mut sparse =
             Self { exits: vec![BTreeMap::new(); states], visitors: vec![BTreeSet::new(); states] };
-        for (state, exits) in chain.exits.iter().enumerate() {
-            exits.entries().for_each(|(next, p)| sparse.add(state, next, p));
+        for state in 0..states {
+            chain.exits(state).entries().for_each(|(next, p)| sparse.add(state, next, p));
         }
         sparse
     }

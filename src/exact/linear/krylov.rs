@@ -1,6 +1,7 @@
 //! Generalised conjugate residuals, working modulo constants.
 
 use crate::exact::chain::Chain;
+use crate::exact::parallel;
 use crate::model::span;
 
 /// How hard to try.
@@ -60,9 +61,9 @@ impl Krylov {
             for ((z, r), &leaving) in direction.iter_mut().zip(&self.residual).zip(&chain.leaving) {
                 *z = if leaving > 0.0 { r / leaving } else { *r };
             }
-            for (state, entry) in image.iter_mut().enumerate() {
-                *entry = discount * direction[state] - chain.drift(direction, state);
-            }
+            parallel::fill(image, |state| {
+                discount * direction[state] - chain.drift(direction, state)
+            });
             centre(image);
             for (old_direction, old_image, old_length) in &*earlier {
                 let overlap = dot(image, old_image) / old_length;
@@ -76,7 +77,7 @@ impl Krylov {
             }
             add_scaled(&mut self.x, distance, direction);
             add_scaled(&mut self.residual, -distance, image);
-            work += chain.exits.entries() + (2 + kept) * states;
+            work += chain.entries() + (2 + kept) * states;
             if span(&self.residual) <= goal {
                 return Attempt { is_converged: true, work };
             }
