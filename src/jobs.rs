@@ -92,9 +92,11 @@ pub fn run(
 pub fn fit(source: TableSource, options: &Options, watcher: &dyn Watcher) -> Result<Fits> {
     let folder = match source {
         TableSource::File(path) if path.is_dir() => Folder::new(path),
-        table => return Fits::of_table(table, options),
+        table => return Fits::of_table(table, options).inspect(|fits| tell_notes(fits, watcher)),
     };
+    let _held = folder.hold();
     let fits = Fits::of_folder_with(&folder, options)?;
+    tell_notes(&fits, watcher);
     if *options == Options::default() && fits.missing.is_empty() {
         // Someone else's results can be read where they cannot be written.
         fits.save(&folder)
@@ -105,11 +107,12 @@ pub fn fit(source: TableSource, options: &Options, watcher: &dyn Watcher) -> Res
 
 /// Rebuilds a folder's report. Returns the fits, which are empty if it holds an MLMC profile.
 pub fn rebuild_report(folder: &Folder, watcher: &dyn Watcher) -> Result<Fits> {
-    let mut fits = Fits::default();
+    let (mut fits, _held) = (Fits::default(), folder.hold());
     if let Some(profile) = folder.profile()? {
         report::write_profile(&profile, folder)?;
     } else {
         fits = Fits::of_folder(folder)?;
+        tell_notes(&fits, watcher);
         fits.require_complete()?;
         report::write_sweep(&fits, folder)?;
     }
@@ -137,4 +140,8 @@ pub fn profile(
 
 fn announce_report(folder: &Folder, watcher: &dyn Watcher) {
     watcher.note(&format!("the report is {}", folder.root().join("report.html").display()));
+}
+
+fn tell_notes(fits: &Fits, watcher: &dyn Watcher) {
+    fits.notes.iter().for_each(|note| watcher.note(note));
 }

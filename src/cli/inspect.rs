@@ -91,7 +91,7 @@ pub fn check(arguments: &Subject, console: &Console) -> Result<()> {
         value.map_or(absent.to_owned(), |value| format!("{}{caveat}", significant(value, 4)))
     };
     let no_limit = match (set.ball.limit_scale(), audit.ergodic) {
-        (None, _) => "none, below 1",
+        (None, _) => "any radius below 1",
         (_, Some(false)) => "none: the assumptions fail",
         _ => "unknown",
     };
@@ -128,7 +128,15 @@ pub fn check(arguments: &Subject, console: &Console) -> Result<()> {
         ("spectral gap", figure("spectral_gap", audit.spectral_gap, none)),
         (
             "mixing time",
-            figure("mixing_time", audit.mixing_time, if is_solved { "never mixes" } else { none }),
+            figure(
+                "mixing_time",
+                audit.mixing_time,
+                if is_solved && !audit.bounds.contains(&"mixing_time") {
+                    "never mixes"
+                } else {
+                    "unknown"
+                },
+            ),
         ),
         ("least action gap", figure("min_action_gap", audit.min_action_gap, none)),
         ("rows on a kink", if kinks.is_empty() { none.to_owned() } else { kinks.join(", ") }),

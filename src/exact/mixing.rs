@@ -9,6 +9,8 @@ use crate::model::span;
 
 /// Entries visited in estimating one large chain's gap: about a second's work.
 const MOST_WORK: usize = 500_000_000;
+/// Until a vector has shrunk by e to this power, fast modes hide the slowest one's rate.
+const LEAST_FALL: f64 = 3.0;
 /// A gap below this cannot be told from 0.
 const LEAST_GAP: f64 = 1e-15;
 
@@ -43,7 +45,8 @@ pub(super) fn spectral_gap(chain: &Chain, dense_states: usize) -> Figure {
 }
 
 /// Watches a generic vector die away under the lazy chain I + h (P − I). In the limit this is a
-/// lower bound on the gap, since 1 − |1 + h (λ − 1)| ≤ h (1 − Re λ).
+/// lower bound on the gap, since 1 − |1 + h (λ − 1)| ≤ h (1 − Re λ). If the limit is out of
+/// reach, the bound is 0.
 fn lazy_decay(chain: &Chain) -> f64 {
     let pace = 0.5 / chain.leaving.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let steps = (MOST_WORK / (chain.entries() + chain.states())).max(64);
@@ -58,6 +61,9 @@ fn lazy_decay(chain: &Chain) -> f64 {
         falls.push(falls[falls.len() - 1] - libm::log(size));
     }
     let (middle, last) = ((falls.len() - 1) / 2, falls.len() - 1);
+    if falls[last] - falls[middle] < LEAST_FALL {
+        return 0.0;
+    }
     -libm::expm1((falls[middle] - falls[last]) / (last - middle) as f64) / pace
 }
 

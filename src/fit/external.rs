@@ -11,13 +11,13 @@ use crate::input::{Table, TableSource, Wanted};
 use crate::stats::Curves;
 
 /// Columns that tell one set of curves from another, if the table has them.
-const GROUPS: [&str; 5] = ["cell", "model", "set", "radius", "algorithm"];
+const GROUPS: [&str; 6] = ["cell", "model", "set", "radius", "algorithm", "method"];
 
 impl Fits {
     /// Fits a table with the columns `replica`, `samples` and `error`.
     ///
-    /// Rows are grouped by `metric` and by `cell`, or else by any of `model`, `set`, `radius` and
-    /// `algorithm`. A replica's checkpoints are ordered by `iterations`, or else by `samples`.
+    /// Rows are grouped by `metric` and by `cell`, or else by any of `model`, `set`, `radius`,
+    /// `algorithm` and `method`. A replica's checkpoints are ordered by `iterations`, or else by `samples`.
     pub fn of_table(source: TableSource, options: &Options) -> Result<Self> {
         let mut wanted = vec![Wanted::labels("replica"), Wanted::numbers("samples")];
         wanted.extend([
@@ -51,7 +51,17 @@ impl Fits {
             Ok(Fit::new(cell, None, metric, &curves(&table, records)?, options))
         };
         let fits = groups.into_par_iter().map(fit).collect::<Result<_>>()?;
-        Ok(Self { fits, epsilons: options.epsilons.clone(), ..Self::default() })
+        let is_doubtful = !table.ignored.is_empty() && table.labels("cell").is_none();
+        let ignored = format!(
+            "Columns not used: {}. If any tells curves apart, name it `cell`.",
+            table.ignored.join(", ")
+        );
+        Ok(Self {
+            fits,
+            notes: Vec::from_iter(is_doubtful.then_some(ignored)),
+            epsilons: options.epsilons.clone(),
+            ..Self::default()
+        })
     }
 }
 

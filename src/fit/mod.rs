@@ -52,6 +52,8 @@ pub struct Fits {
     pub scalings: Vec<Scaling>,
     /// The ratios of samples needed, where several methods ran on one problem.
     pub comparisons: Vec<Comparison>,
+    /// What was left out, in sentences.
+    pub notes: Vec<String>,
     /// A line for each cell that lacks replicas. Its fits use those that it has.
     pub missing: Vec<String>,
 }

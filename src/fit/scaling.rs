@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 
 use super::{Fit, setting};
 use crate::model::extremes;
-use crate::stats::{Interval, PowerLaw, Verdict};
+use crate::stats::{Analysis, BAND, Interval, PowerLaw, THEORY, Verdict};
 
 /// The axis that stands in for a model's parameter when that changes how fast it mixes.
 const RELAXATION: &str = "1/gap";
+
+/// A seed is no quantity, and runs that differ only in length may share their samples.
+const NOT_AXES: [&str; 2] = ["model.seed", "iterations"];
 
 /// The constant as a power of one setting, over cells that differ in nothing else.
 #[derive(Clone, Debug)]
@@ -32,12 +35,16 @@ pub(super) fn along_axes(fits: &[Fit]) -> Vec<Scaling> {
     let mut lines = BTreeMap::<_, Vec<_>>::new();
     // N ε² is a constant only where the slope is −2, or may be.
     let has_constant = |fit: &Fit| {
-        matches!(fit.analysis.verdict, Verdict::Consistent | Verdict::Inconclusive)
-            && fit.analysis.constant.value.is_normal()
+        let Analysis { slope, constant, diverged, .. } = fit.analysis;
+        let meets_band =
+            slope.low <= THEORY + BAND && slope.high >= THEORY - BAND && slope.low.is_finite();
+        meets_band && diverged == 0 && constant.value.is_normal()
     };
     for (at, fit) in fits.iter().enumerate().filter(|(_, fit)| has_constant(fit)) {
         let Some(record) = &fit.record else { continue };
-        for (axis, value) in record.settings.iter().filter(|(key, _)| *key != "model.seed") {
+        for (axis, value) in
+            record.settings.iter().filter(|(key, _)| !NOT_AXES.contains(&key.as_str()))
+        {
             let Some(position) = value.as_f64().filter(|&position| position > 0.0) else {
                 continue;
             };

@@ -71,6 +71,11 @@ impl Fits {
             comparisons: comparison::compare(&fits),
             fits,
             missing,
+            notes: manifest
+                .failures
+                .iter()
+                .map(|failure| format!("Left out: {failure}."))
+                .collect(),
             epsilons: options.epsilons,
             manifest: Some(manifest),
         })

@@ -1,7 +1,7 @@
 //! The fits in words and rounded figures, for the terminal and the report alike.
 
 use super::{Comparison, Fit, Fits, Scaling};
-use crate::stats::{Complexity, Diagnosis, Interval};
+use crate::stats::{Complexity, Diagnosis, Interval, Verdict};
 use crate::store::CellRecord;
 use crate::text::{Grid, Passage, counted, fixed, scientific, significant};
 
@@ -66,7 +66,7 @@ impl Summary {
         {
             shared.push(criterion.clone());
         }
-        shared.extend(replicas.map(|count| format!("{count} replicas")));
+        shared.extend(replicas.map(|count| counted(count.parse().unwrap_or(0), "replica")));
         add_complexity(&mut verdicts, fits);
         verdicts.add("slope", each(&|fit| fixed(fit.analysis.slope.value, 2)));
         verdicts.add("95% interval", each(&|fit| bracket(fit.analysis.slope)));
@@ -153,9 +153,8 @@ fn caveats(fits: &Fits) -> Vec<String> {
     let outside =
         share(cells.iter().filter(|cell| cell.theory.within_theorem == Some(false)).count());
     let tuned = tuned.map(|which| format!("Steps were tuned from the true model in {which}."));
-    let outside = outside.map(|which| {
-        format!("The paper's theorems do not cover {which}; `slopewise check` says why.")
-    });
+    let outside = outside
+        .map(|which| format!("Outside the paper's theorems: {which}. `slopewise check` says why."));
     tuned.into_iter().chain(outside).collect()
 }
 
@@ -183,8 +182,9 @@ fn scalings(all: &[Scaling]) -> Grid {
 fn comparisons(fits: &Fits) -> Grid {
     let mut shown = Vec::new();
     for own in fits.comparisons.chunk_by(|a, b| a.fit == b.fit) {
-        // The least ε that both bound from above, unless the rival never got near the baseline.
-        let last = own.iter().rfind(|one| one.ratio.high.is_finite() && own[own.len() - 1].reached);
+        // The least ε at which the ratio is bounded, unless the rival stalls before the baseline.
+        let has_stalled = fits.fits[own[0].fit].analysis.verdict == Verdict::Floor;
+        let last = own.iter().rfind(|one| one.ratio.high.is_finite() && !has_stalled);
         shown.extend(if fits.epsilons.is_empty() {
             last.map_or(&own[own.len() - 1..], std::slice::from_ref)
         } else {

@@ -12,13 +12,24 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use rayon::prelude::*;
 
-use super::table::locate;
+use super::table::{locate, unused};
 use super::{Column, Table, Wanted};
 use crate::Result;
 use crate::error::FileContext;
 
+type Reader = fn(&Path, &[Wanted]) -> Result<Table>;
+
+/// The reader for a file whose extension names a columnar format.
+pub(super) fn reader(path: &Path) -> Option<Reader> {
+    match super::extension(path).as_str() {
+        "parquet" | "pq" => Some(read_parquet),
+        "arrow" | "feather" | "ipc" => Some(read_arrow),
+        _ => None,
+    }
+}
+
 /// Reads each wanted column on its own thread.
-pub(super) fn read_parquet(path: &Path, wanted: &[Wanted]) -> Result<Table> {
+fn read_parquet(path: &Path, wanted: &[Wanted]) -> Result<Table> {
     let open =
         || ParquetRecordBatchReaderBuilder::try_new(File::open(path).reading(path)?).reading(path);
     let read_column = |(column, at): (Wanted, usize)| {
@@ -30,9 +41,10 @@ pub(super) fn read_parquet(path: &Path, wanted: &[Wanted]) -> Result<Table> {
             &[column],
         )
     };
-    let found = locate(path, &headings(open()?.schema()), wanted)?;
+    let headings = headings(open()?.schema());
+    let found = locate(path, &headings, wanted)?;
+    let mut table = Table { ignored: unused(&headings, &found), ..Table::empty(path) };
     let singles: Vec<_> = found.into_par_iter().map(read_column).collect();
-    let mut table = Table::empty(path);
     for single in singles {
         let Table { mut columns, records, .. } = single?;
         if !table.columns.is_empty() && records != table.records {
@@ -44,7 +56,7 @@ pub(super) fn read_parquet(path: &Path, wanted: &[Wanted]) -> Result<Table> {
     Ok(table)
 }
 
-pub(super) fn read_arrow(path: &Path, wanted: &[Wanted]) -> Result<Table> {
+fn read_arrow(path: &Path, wanted: &[Wanted]) -> Result<Table> {
     let file = File::open(path).reading(path)?;
     collect(path, FileReader::try_new_buffered(file, None).reading(path)?, wanted)
 }
@@ -58,9 +70,10 @@ fn headings(schema: &Schema) -> Vec<String> {
 }
 
 fn collect(path: &Path, batches: impl RecordBatchReader, wanted: &[Wanted]) -> Result<Table> {
-    let found = locate(path, &headings(&batches.schema()), wanted)?;
+    let headings = headings(&batches.schema());
+    let found = locate(path, &headings, wanted)?;
     let mut columns: Vec<_> = found.iter().map(|(w, _)| (w.name, w.empty_column())).collect();
-    let mut table = Table::empty(path);
+    let mut table = Table { ignored: unused(&headings, &found), ..Table::empty(path) };
     for batch in batches {
         let batch = batch.reading(path)?;
         for ((name, column), &(wanted, at)) in columns.iter_mut().zip(&found) {

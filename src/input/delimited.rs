@@ -6,17 +6,17 @@ use std::path::Path;
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
-use super::table::locate;
+use super::table::{locate, unused};
 use super::{Column, Table, Wanted};
 use crate::error::FileContext;
 use crate::{Error, Result};
 
-const SEPARATORS: [u8; 5] = *b"\t;|, ";
+pub(super) const SEPARATORS: [u8; 5] = *b"\t;|, ";
 /// How many records from the top are searched for the header.
-const HEADER_DEPTH: usize = 100;
+pub(super) const HEADER_DEPTH: usize = 100;
 
 /// The records of a file that are not blank, under one separator.
-struct Records<'a> {
+pub(super) struct Records<'a> {
     path: &'a Path,
     reader: Reader<File>,
     separator: u8,
@@ -24,7 +24,7 @@ struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    fn open(path: &'a Path, separator: u8) -> Result<Self> {
+    pub fn open(path: &'a Path, separator: u8) -> Result<Self> {
         let mut builder = ReaderBuilder::new();
         builder.has_headers(false).flexible(true).delimiter(separator);
         let reader = builder.from_path(path).reading(path)?;
@@ -32,11 +32,13 @@ impl<'a> Records<'a> {
     }
 
     /// Moves to the next record, and says whether there was one.
-    fn advance(&mut self) -> Result<bool> {
+    pub fn advance(&mut self) -> Result<bool> {
         loop {
             let read =
                 self.reader.read_record(&mut self.record).map_err(|error| match error.kind() {
-                    csv::ErrorKind::Utf8 { .. } => format!("{error}; save the file as UTF-8"),
+                    csv::ErrorKind::Utf8 { .. } => {
+                        format!("{error}; save the file as plain UTF-8 text, not compressed")
+                    }
                     _ => error.to_string(),
                 });
             if !read.reading(self.path)? {
@@ -54,7 +56,7 @@ impl<'a> Records<'a> {
         }
     }
 
-    fn fields(&self) -> impl Iterator<Item = &str> {
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
         self.record.iter().map(str::trim)
     }
 
@@ -65,44 +67,53 @@ impl<'a> Records<'a> {
         start.max(end.line().saturating_sub(1)) as u32
     }
 
-    fn refuse(&self, problem: String) -> Error {
+    pub fn refuse(&self, problem: String) -> Error {
         Error::input(format!("{}, line {}", self.path.display(), self.line()), problem)
     }
 }
 
-fn parse_number(field: &str) -> Option<f64> {
+pub(super) fn parse_number(field: &str) -> Option<f64> {
     field.parse().ok().or_else(|| field.replacen(',', ".", 1).replace('−', "-").parse().ok())
 }
 
-/// Whether a comma in `field` could as well separate thousands, as in 1,250.
-fn may_group_thousands(field: &str) -> bool {
-    field.trim_start_matches('-').split_once(',').is_some_and(|(whole, rest)| {
-        (1..=3).contains(&whole.len()) && !whole.starts_with('0') && rest.len() == 3
+/// Whether `mark` in `field` could as well separate thousands, as in 1,250.
+fn may_group_thousands(field: &str, mark: char) -> bool {
+    field.trim_start_matches('-').split_once(mark).is_some_and(|(whole, rest)| {
+        let is_group = rest.len() == 3 && rest.bytes().all(|digit| digit.is_ascii_digit());
+        (1..=3).contains(&whole.len()) && !whole.starts_with('0') && is_group
     })
 }
 
-/// Watches a file's numbers to learn whether its commas are decimal points.
+/// Watches a file's numbers to learn whether its decimal mark is the comma.
 #[derive(Default)]
-struct Commas {
-    are_decimal: bool,
-    first_doubt: Option<Error>,
+pub(super) struct Marks {
+    has_decimal_comma: bool,
+    /// The first comma, and the first point, that might mark thousands.
+    doubts: [Option<Error>; 2],
 }
 
-impl Commas {
-    fn see(&mut self, field: &str, records: &Records) {
-        if self.are_decimal || !field.contains(',') {
-            return;
+impl Marks {
+    pub fn see(&mut self, field: &str, records: &Records) {
+        // With commas between the fields, a point is always a decimal one.
+        let marks = if records.separator == b',' { &[','][..] } else { &[',', '.'] };
+        for (&mark, doubt) in marks.iter().zip(&mut self.doubts) {
+            if may_group_thousands(field, mark) {
+                let problem = || {
+                    format!(
+                        "the {mark:?} in {field:?} may mark decimals or thousands; write plain numbers"
+                    )
+                };
+                doubt.get_or_insert_with(|| records.refuse(problem()));
+            } else {
+                self.has_decimal_comma |= mark == ',' && field.contains(mark);
+            }
         }
-        self.are_decimal = !may_group_thousands(field);
-        self.first_doubt.get_or_insert_with(|| {
-            records.refuse(format!(
-                "the comma in {field:?} may mark decimals or thousands; write plain numbers"
-            ))
-        });
     }
 
-    fn settle(self) -> Result<()> {
-        self.first_doubt.filter(|_| !self.are_decimal).map_or(Ok(()), Err)
+    /// Refuses a doubtful mark of the kind that the file does not use for decimals.
+    pub fn settle(self) -> Result<()> {
+        let [comma, point] = self.doubts;
+        if self.has_decimal_comma { point } else { comma }.map_or(Ok(()), Err)
     }
 }
 
@@ -143,7 +154,7 @@ pub(super) fn read_columns(path: &Path, wanted: &[Wanted]) -> Result<Table> {
     let headings: Vec<_> = records.fields().map(str::to_owned).collect();
     let found = locate(path, &headings, wanted)?;
     let mut columns: Vec<_> = found.iter().map(|(w, _)| (w.name, w.empty_column())).collect();
-    let (mut lines, mut commas) = (Vec::new(), Commas::default());
+    let (mut lines, mut marks) = (Vec::new(), Marks::default());
     while records.advance()? {
         let is_comment = records.record.len() < found.len() && records.record[0].starts_with('#');
         if is_comment {
@@ -172,53 +183,13 @@ pub(super) fn read_columns(path: &Path, wanted: &[Wanted]) -> Result<Table> {
                 Column::Numbers(numbers) => {
                     let problem = || format!("{name} = {field:?}: must be a plain number");
                     numbers.push(parse_number(field).ok_or_else(|| records.refuse(problem()))?);
-                    commas.see(field, &records);
+                    marks.see(field, &records);
                 }
             }
         }
         lines.push(records.line());
     }
-    commas.settle()?;
-    Ok(Table { path: path.to_owned(), columns, records: lines.len(), lines })
-}
-
-/// The last `width` fields of a record as numbers, allowing one leading field for its name.
-fn grid_row(records: &Records, width: usize) -> Option<Vec<f64>> {
-    let mut fields: Vec<_> = records.fields().collect();
-    while fields.last() == Some(&"") {
-        fields.pop();
-    }
-    let names = fields.len().checked_sub(width).filter(|&names| names <= 1)?;
-    fields[names..].iter().map(|field| parse_number(field)).collect()
-}
-
-/// Reads a grid whose size is known, which tells a header or an index column from data.
-pub(super) fn read_grid(path: &Path, height: usize, width: usize) -> Result<Vec<f64>> {
-    for separator in SEPARATORS {
-        let mut records = Records::open(path, separator)?;
-        let (mut grid, mut commas, mut titles) = (Vec::new(), Commas::default(), 0);
-        while titles < HEADER_DEPTH && records.advance()? {
-            match grid_row(&records, width) {
-                Some(row) => grid.extend(row),
-                None if grid.is_empty() => {
-                    titles += 1;
-                    continue;
-                }
-                None => return Err(records.refuse(format!("expected {width} plain numbers"))),
-            }
-            records.fields().for_each(|field| commas.see(field, &records));
-        }
-        let counts_up = |row: &[f64]| row.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
-        if grid.len() == (height + 1) * width && counts_up(&grid[..width]) {
-            grid.drain(..width);
-        }
-        if grid.len() == height * width {
-            return commas.settle().map(|()| grid);
-        }
-        if !grid.is_empty() {
-            let problem = format!("{} rows of numbers; expected {height}", grid.len() / width);
-            return Err(Error::input(path.display(), problem));
-        }
-    }
-    Err(Error::input(path.display(), format!("expected {height} rows of {width} numbers each")))
+    marks.settle()?;
+    let ignored = unused(&headings, &found);
+    Ok(Table { path: path.to_owned(), columns, ignored, records: lines.len(), lines })
 }

@@ -3,13 +3,15 @@
 mod arrays;
 mod columnar;
 mod delimited;
+mod grid;
 mod settings;
 mod table;
 mod value;
 
 pub use arrays::read_npz;
+pub use grid::{LabelledGrid, arrange};
 pub use settings::Settings;
-pub use table::{Column, Labels, Table, TableSource, Wanted, read_grid};
+pub use table::{Column, Labels, Table, TableSource, Wanted};
 pub use value::{ARGUMENTS, Data, Place, Value};
 
 /// The remedy for a misspelt name: the nearest known one if any is close, else all of them.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use super::{columnar, delimited, extension};
+use super::{columnar, delimited};
 use crate::{Error, Result};
 
 /// A column to look for.
@@ -107,6 +107,8 @@ impl TableSource<'_> {
 /// The wanted columns of a CSV, Parquet or Arrow file.
 #[derive(Debug)]
 pub struct Table {
+    /// The headings of the file's other columns.
+    pub ignored: Vec<String>,
     pub(super) path: PathBuf,
     pub(super) columns: Vec<(&'static str, Column)>,
     /// Per record, its line. Empty for formats without lines.
@@ -116,17 +118,23 @@ pub struct Table {
 
 impl Table {
     pub(super) fn empty(path: &Path) -> Self {
-        Self { path: path.to_owned(), columns: Vec::new(), lines: Vec::new(), records: 0 }
+        Self {
+            path: path.to_owned(),
+            columns: Vec::new(),
+            ignored: Vec::new(),
+            lines: Vec::new(),
+            records: 0,
+        }
     }
 
     /// Reads the `wanted` columns.
     pub fn read(source: TableSource, wanted: &[Wanted]) -> Result<Self> {
         let path = source.name();
-        let table = match (source, extension(path).as_str()) {
-            (TableSource::Arrow(stream), _) => columnar::read_stream(path, stream, wanted)?,
-            (_, "parquet" | "pq") => columnar::read_parquet(path, wanted)?,
-            (_, "arrow" | "feather" | "ipc") => columnar::read_arrow(path, wanted)?,
-            _ => delimited::read_columns(path, wanted)?,
+        let table = match source {
+            TableSource::Arrow(stream) => columnar::read_stream(path, stream, wanted)?,
+            TableSource::File(_) => {
+                columnar::reader(path).unwrap_or(delimited::read_columns)(path, wanted)?
+            }
         };
         if table.records == 0 {
             return Err(Error::input(path.display(), "the table has a header but no rows"));
@@ -136,8 +144,7 @@ impl Table {
 
     /// Whether `path` is a table with the required columns of `wanted`, and not a bare grid.
     pub fn has_columns(path: &Path, wanted: &[Wanted]) -> bool {
-        let columnar = ["parquet", "pq", "arrow", "feather", "ipc"];
-        columnar.contains(&extension(path).as_str()) || delimited::has_columns(path, wanted)
+        columnar::reader(path).is_some() || delimited::has_columns(path, wanted)
     }
 
     /// The number of records.
@@ -201,15 +208,10 @@ pub(super) fn locate(
     Ok(found)
 }
 
-/// Reads a grid of `height` × `width` numbers, row after row, from delimited text or `.npy`.
-pub fn read_grid(path: &Path, height: usize, width: usize) -> Result<Vec<f64>> {
-    if extension(path) != "npy" {
-        return delimited::read_grid(path, height, width);
-    }
-    let grid = super::arrays::read_npy(path)?;
-    if grid.shape() != [height, width] {
-        let problem = format!("the array has shape {:?}, not [{height}, {width}]", grid.shape());
-        return Err(Error::input(path.display(), problem));
-    }
-    Ok(grid.iter().copied().collect())
+/// The headings that are not blank and were not found.
+pub(super) fn unused(headings: &[String], found: &[(Wanted, usize)]) -> Vec<String> {
+    let is_unused = |(at, heading): &(usize, &String)| {
+        !heading.is_empty() && found.iter().all(|(_, own)| own != at)
+    };
+    headings.iter().enumerate().filter(is_unused).map(|(_, heading)| heading.clone()).collect()
 }

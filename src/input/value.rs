@@ -141,6 +141,22 @@ impl Value {
         }
     }
 
+    /// The same value as JSON.
+    pub fn to_json(&self) -> serde_json::Value {
+        match &self.data {
+            Data::Flag(flag) => (*flag).into(),
+            Data::Integer(integer) => {
+                serde_json::Number::from_i128(*integer).map_or((*integer as f64).into(), Into::into)
+            }
+            Data::Number(number) => (*number).into(),
+            Data::Text(text) => text.as_str().into(),
+            Data::List(items) => items.iter().map(Self::to_json).collect(),
+            Data::Settings(nested) => {
+                nested.values().map(|own| (&*own.key, own.to_json())).collect()
+            }
+        }
+    }
+
     /// The items of a list that is not empty. Any other value is a list of one.
     pub fn items(&self) -> Result<&[Value]> {
         match &self.data {

@@ -1,11 +1,11 @@
 //! What a learner is given, and how it reports back.
 
 use super::{Estimate, Step};
+use crate::Result;
 use crate::exact::Problem;
 use crate::model::Layout;
 use crate::sample::{Empirical, Estimator, Sampling, Seeds};
 use crate::simd::{Cpu, LANES, Lanes};
-use crate::{Error, Result};
 
 /// Rows estimated between two reports of progress: a few milliseconds' work at most.
 const ROWS_PER_REPORT: usize = 1 << 14;
@@ -141,16 +141,14 @@ impl<'a> Run<'a> {
     }
 
     /// Samples every row until it has `per_row` in all, and writes the robust optimal Q of each
-    /// lane's empirical model. A lane whose model has several gains keeps what `q` held.
+    /// lane's empirical model. A lane whose model has no exact answer keeps what `q` held.
     pub fn solve_empirical(&mut self, per_row: u64, q: &mut [Lanes]) -> Result<()> {
         let (sampling, seeds) = (self.sampling, self.seeds_for("empirical"));
         let empirical = self.empirical.get_or_insert_with(|| Empirical::new(sampling, seeds));
         empirical.grow_to(per_row);
         for (lane, model) in empirical.models(self.task.layout, self.task.rewards).enumerate() {
-            match (Problem { model: &model?, ball: sampling.ball }).solve(None) {
-                Ok(solution) => q.iter_mut().zip(solution.q).for_each(|(q, exact)| q[lane] = exact),
-                Err(Error::Input(_)) => {}
-                Err(failure) => return Err(failure),
+            if let Ok(solution) = (Problem { model: &model?, ball: sampling.ball }).solve(None) {
+                q.iter_mut().zip(solution.q).for_each(|(q, exact)| q[lane] = exact);
             }
             self.observer.progress(0)?;
         }

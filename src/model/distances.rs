@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Model;
 use crate::digest::Digest;
-use crate::input::{Table, TableSource, Wanted, read_grid};
+use crate::input::{LabelledGrid, Table, TableSource, Wanted, arrange};
 use crate::{Error, Result};
 
 const PAIRS: [Wanted; 3] =
@@ -62,7 +62,7 @@ impl Distances {
         let grid = if Table::has_columns(path, &PAIRS) {
             read_pairs(path, model)?
         } else {
-            read_grid(path, states, states)?
+            read_grid(path, model)?
         };
         Self::new(states, grid).map_err(|error| error.within(path.display()))
     }
@@ -124,4 +124,21 @@ fn read_pairs(path: &Path, model: &Model) -> Result<Vec<f64>> {
         }
     }
     Ok(listed)
+}
+
+fn read_grid(path: &Path, model: &Model) -> Result<Vec<f64>> {
+    let states = model.layout().states();
+    let grid = LabelledGrid::read(path, states, states, "idstatefrom,idstateto,distance")?;
+    let order = |labels| {
+        arrange(labels, states, |name| model.find_state(name))
+            .map_err(|error| error.within(path.display()))
+    };
+    // Labels on one side alone serve for both.
+    let rows = order(if grid.rows.is_empty() { &grid.columns } else { &grid.rows })?;
+    let columns = if grid.columns.is_empty() { rows.clone() } else { order(&grid.columns)? };
+    Ok(rows
+        .iter()
+        .flat_map(|row| columns.iter().map(move |column| row * states + column))
+        .map(|at| grid.numbers[at])
+        .collect())
 }

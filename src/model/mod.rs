@@ -146,7 +146,10 @@ impl Model {
         let known: Vec<_> = labels.names.iter().map(|name| self.find_state(name)).collect();
         let unknown = |record| {
             let (first, last) = (self.state_name(0), self.state_name(self.layout.states() - 1));
-            let problem = format!("the model's states run from {first} to {last}");
+            let mut problem = format!("the model's states run from {first} to {last}");
+            if let Names::Words { states, .. } = &self.names {
+                problem += &format!(", or by number from 0 to {}", states.len() - 1);
+            }
             table.refuse(record, format!("{column} = {}: {problem}", labels.of(record)))
         };
         let state =

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::builder::{check_probability, check_sum};
 use super::{Layout, Model};
-use crate::input::{Table, TableSource, Wanted, read_grid};
+use crate::input::{LabelledGrid, Table, TableSource, Wanted, arrange};
 use crate::{Error, Result};
 
 const CHOICES: [Wanted; 3] = [
@@ -48,13 +48,7 @@ impl Policy {
         let mut policy = if Table::has_columns(path, &CHOICES) {
             read_choices(path, model)?
         } else {
-            let width = layout.most_actions();
-            let grid = read_grid(path, layout.states(), width)?;
-            let own = grid
-                .chunks(width)
-                .zip(layout.by_state())
-                .flat_map(|(all, rows)| &all[..rows.len()]);
-            own.copied().collect()
+            read_grid(path, model)?
         };
         for (state, rows) in layout.by_state().enumerate() {
             let shares = &mut policy[rows];
@@ -74,6 +68,11 @@ impl Policy {
 
 fn read_choices(path: &Path, model: &Model) -> Result<Vec<f64>> {
     let table = Table::read(TableSource::File(path), &CHOICES)?;
+    if table.numbers("probability").is_empty() && table.records() > model.layout().states() {
+        let problem =
+            "it has more rows than the model has states, and no `probability` column; add one";
+        return Err(Error::input(path.display(), problem));
+    }
     let mut policy = vec![0.0; model.layout().rows()];
     for (record, state) in model.states_in(&table, "idstate")?.into_iter().enumerate() {
         let action = table.labels("idaction").map_or("", |labels| labels.of(record));
@@ -86,6 +85,21 @@ fn read_choices(path: &Path, model: &Model) -> Result<Vec<f64>> {
         let probability = table.numbers("probability").get(record).copied().unwrap_or(1.0);
         check_probability(probability).map_err(|problem| table.refuse(record, problem))?;
         policy[row] += probability;
+    }
+    Ok(policy)
+}
+
+fn read_grid(path: &Path, model: &Model) -> Result<Vec<f64>> {
+    let (layout, width) = (model.layout(), model.layout().most_actions());
+    let grid = LabelledGrid::read(path, layout.states(), width, "idstate,idaction,probability")?;
+    let locate = |error: Error| error.within(path.display());
+    let lines =
+        arrange(&grid.rows, layout.states(), |name| model.find_state(name)).map_err(locate)?;
+    let mut policy = Vec::new();
+    for ((state, rows), line) in layout.by_state().enumerate().zip(lines) {
+        let action = |name: &str| Some(model.find_row(state, name)? - rows.start);
+        let columns = arrange(&grid.columns, rows.len(), action).map_err(locate)?;
+        policy.extend(columns.into_iter().map(|column| grid.numbers[line * width + column]));
     }
     Ok(policy)
 }

@@ -107,8 +107,9 @@ pub fn wait_for<T: Send + 'static>(
     let result = wait().inspect_err(|_: &PyErr| {
         // Finished replicas are worth waiting for. A job with none is left to end by itself.
         mailbox.should_stop.store(true, Relaxed);
-        while mailbox.is_sampling.load(Relaxed) && matches!(poll(), Err(RecvTimeoutError::Timeout))
-        {
+        let mut is_running = true;
+        while is_running && mailbox.is_sampling.load(Relaxed) {
+            is_running = matches!(poll(), Err(RecvTimeoutError::Timeout));
         }
     });
     screen.show(&mailbox, "")?;

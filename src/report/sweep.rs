@@ -18,10 +18,8 @@ pub(super) fn page(fits: &Fits, summary: Summary) -> Page {
     };
     let draw = |panels: &[Panel], chart: fn(&Panel) -> Chart| panels.iter().map(chart).collect();
     let manifest = fits.manifest.as_ref();
-    let failures =
-        manifest.into_iter().flat_map(|own| &own.failures).map(|own| format!("Left out: {own}."));
     let missing = fits.missing.iter().map(|own| format!("Incomplete: {own}."));
-    let remarks = summary.remarks.into_iter().chain(failures).chain(missing).collect();
+    let remarks = summary.remarks.into_iter().chain(fits.notes.clone()).chain(missing).collect();
     let verdicts = Section {
         id: "verdicts",
         passage: Passage { heading: "Verdicts".into(), grid: summary.verdicts, remarks },
@@ -169,15 +167,6 @@ fn along_cost(panel: &Panel, y: fn(&Point) -> Interval) -> (Axis, Vec<Series>) {
 
 fn error(panel: &Panel) -> Chart {
     let (x, mut series) = along_cost(panel, |point| point.error);
-    // An error that is 0 but for rounding would stretch the axis over a dozen empty decades.
-    for Series { points, .. } in &mut series {
-        let floor = 1e-12
-            * points.iter().map(|(_, y)| y.value).filter(|y| y.is_finite()).fold(0.0, f64::max);
-        points
-            .iter_mut()
-            .filter(|(_, y)| y.value < floor)
-            .for_each(|(_, y)| *y = Interval::UNDEFINED);
-    }
     series.extend(guide("slope −2: error ∝ 1/√samples", &series, 1.0 / THEORY));
     Chart { title: panel.title.clone(), x, y: Axis::log(measure(panel)), series }
 }

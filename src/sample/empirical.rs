@@ -6,12 +6,15 @@ use super::{Sampling, Seeds, Source, Stream, Tallier};
 use crate::Result;
 use crate::model::{Layout, Model, ModelBuilder};
 
+/// The states that a row has reached, each with how often.
+type Reached = Vec<(u32, u64)>;
+
 /// Each replica's counts of transitions.
 pub(crate) struct Empirical<'a> {
     source: Source<'a>,
     tallier: Tallier<'a>,
-    /// Per replica: its stream, and per row the states reached with their counts.
-    replicas: Vec<(Stream, Vec<Vec<(u32, u64)>>)>,
+    /// Per replica, its stream and each row's counts.
+    replicas: Vec<(Stream, Vec<Reached>)>,
     per_row: u64,
 }
 

@@ -106,10 +106,8 @@ impl<'a> Sampling<'a> {
     /// An estimator for the replicas of `seeds`. Contamination never needs MLMC, and gets one
     /// sample in its place.
     pub fn estimator(mut self, seeds: Seeds) -> Box<dyn Estimator + 'a> {
-        if let Rule::Mlmc(levels) = self.rule
-            && self.ball.contamination().is_some()
-        {
-            self.rule = Rule::papers(self.ball, levels.top());
+        if let (Rule::Mlmc(_), Some(_)) = (self.rule, self.ball.contamination()) {
+            self.rule = Rule::papers(self.ball, 0);
         }
         let Source::Table(table) = self.source else {
             return wide::estimator(self, seeds);

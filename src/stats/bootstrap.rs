@@ -145,6 +145,8 @@ impl Bootstrap {
 /// The replicas, summed into the units that are resampled.
 struct Bundles {
     criterion: Criterion,
+    /// A power of two near the errors, in which they are squared so that they cannot overflow.
+    unit: f64,
     sizes: Vec<f64>,
     /// Per bundle, its total samples at each checkpoint, then its total (squared) errors.
     totals: Array2<f64>,
@@ -156,14 +158,19 @@ impl Bundles {
     fn new(curves: &Curves, criterion: Criterion) -> Self {
         let (replicas, checkpoints) = curves.errors.dim();
         let count = replicas.min(MOST_BUNDLES);
+        let typical = curves.errors.iter().find(|error| error.is_normal());
+        let unit = typical.map_or(1.0, |&error| libm::scalbn(1.0, libm::ilogb(error)));
         let (mut sizes, mut totals) = (vec![0.0; count], Array2::zeros((count, 2 * checkpoints)));
         for replica in 0..replicas {
             let (mut samples, mut errors) =
                 totals.row_mut(replica % count).split_at(Axis(0), checkpoints);
             samples += &curves.samples.row(replica);
             errors.zip_mut_with(&curves.errors.row(replica), |total, &error| {
-                *total +=
-                    if criterion == Criterion::RootMeanSquare { error * error } else { error };
+                *total += if criterion == Criterion::RootMeanSquare {
+                    (error / unit).powi(2)
+                } else {
+                    error
+                };
             });
             sizes[replica % count] += 1.0;
         }
@@ -177,7 +184,7 @@ impl Bundles {
             Criterion::Quantile(_) => curves.errors.columns().into_iter().map(rank).collect(),
             _ => Vec::new(),
         };
-        Self { criterion, sizes, totals, ranked }
+        Self { criterion, unit, sizes, totals, ranked }
     }
 
     /// The curve when each bundle counts `weights` times.
@@ -203,7 +210,9 @@ impl Bundles {
             ranked.iter().rev().find(is_reached).unwrap_or(&ranked[0]).0
         };
         let errors: Vec<_> = match self.criterion {
-            Criterion::RootMeanSquare => means.into_iter().map(f64::sqrt).collect(),
+            Criterion::RootMeanSquare => {
+                means.into_iter().map(|mean| self.unit * mean.sqrt()).collect()
+            }
             Criterion::Mean => means,
             Criterion::Quantile(share) => {
                 self.ranked.iter().map(|all| quantile(all, share)).collect()

@@ -57,6 +57,10 @@ pub fn diagnose(analysis: &Analysis, clues: &Clues, scores_policy: bool) -> Opti
         Verdict::Slower | Verdict::Floor => too_slow(analysis, clues),
         Verdict::Inconclusive => match lacking(analysis, clues) {
             Some(diagnosis) => diagnosis,
+            None if slope.is_nan() => because(
+                "the error is 0 somewhere in the window, but not in every replica at its end",
+                "raise iterations until it is solved, or lower them to see the error fall",
+            ),
             None if slope < THEORY => too_slow(analysis, clues),
             None => too_fast(clues, scores_policy),
         },
@@ -68,9 +72,13 @@ fn lacking(analysis: &Analysis, clues: &Clues) -> Option<Diagnosis> {
     let Analysis { replicas, diverged, slope, .. } = *analysis;
     if diverged > 0 {
         let cause = format!("{diverged} of {} diverged", counted(replicas, "replica"));
-        return Some(overshoot(clues).map_or(because(&cause, "use smaller steps"), |steps| {
-            because(format!("{cause}, because {}", steps.cause), steps.remedy)
-        }));
+        return Some(overshoot(clues).map_or(
+            because(
+                &cause,
+                "use smaller steps; in a table from elsewhere, an empty error counts as diverged",
+            ),
+            |steps| because(format!("{cause}, because {}", steps.cause), steps.remedy),
+        ));
     }
     if analysis.points.iter().filter(|point| point.in_window).count() < LEAST_WINDOW {
         return Some(because("the fit window has under three checkpoints", "raise iterations"));

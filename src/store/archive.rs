@@ -41,9 +41,7 @@ impl Folder {
     /// Records a profile, after moving any earlier one to the archive.
     pub fn put_profile(&self, profile: &impl Serialize) -> Result<()> {
         self.check_free_for_profile()?;
-        if let Some(earlier) = self.profile::<serde_json::Value>()? {
-            self.retire("profile", &earlier)?;
-        }
+        self.retire("profile", self.profile::<serde_json::Value>()?.as_ref())?;
         self.write(PROFILE, &serde_json::to_vec(profile).map_err(encoding)?)
     }
 
@@ -74,11 +72,14 @@ impl Folder {
         })
     }
 
-    /// Moves what was made from an earlier record to the archive, with a copy of that record.
-    pub(super) fn retire(&self, kind: &str, earlier: &impl Serialize) -> Result<()> {
-        let text = serde_json::to_vec_pretty(earlier).map_err(encoding)?;
+    /// Moves what was made from an earlier record to the archive, with a copy of that record
+    /// if it is still there.
+    pub(super) fn retire(&self, kind: &str, earlier: Option<&impl Serialize>) -> Result<()> {
+        let text = serde_json::to_vec_pretty(&earlier).map_err(encoding)?;
         let shelf = format!("archive/{kind}-{}", Digest::default().with(&text).short());
-        self.write(format!("{shelf}/record.json"), &text)?;
+        if earlier.is_some() {
+            self.write(format!("{shelf}/record.json"), &text)?;
+        }
         let outdated =
             DERIVED.iter().chain(&["record/sweep.toml"]).map(|name| self.root().join(name));
         outdated.filter(|path| path.exists()).try_for_each(|path| self.shelve(&path, &shelf))

@@ -16,6 +16,9 @@ use crate::digest::Digest;
 use crate::error::FileContext;
 use crate::{Error, Result, Watcher};
 
+/// Shared by everyone at work in the folder, and held alone while it is tidied.
+const RUNNING: &str = "running.lock";
+
 /// One of `count` parts of a sweep, counted from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shard {
@@ -67,6 +70,13 @@ pub struct Lease {
 }
 
 impl Folder {
+    /// Keeps another sweep from taking the folder over until the result is dropped. A folder that
+    /// nobody has run in, or that cannot be locked, is simply read.
+    pub fn hold(&self) -> Option<File> {
+        let running = File::open(self.root().join(WORK).join(RUNNING)).ok()?;
+        running.lock_shared().ok().map(|()| running)
+    }
+
     /// Waits for the right to run `shard` of a sweep here. The first process to arrive also brings
     /// the folder in line with the sweep.
     pub fn lease(
@@ -117,7 +127,7 @@ fn try_lease(
         ))),
     };
     // One arrival at a time passes the gate, so nobody slips in while `running` changes hands.
-    let (gate, running) = (open("gate.lock")?, open("running.lock")?);
+    let (gate, running) = (open("gate.lock")?, open(RUNNING)?);
     if !is_won(gate.try_lock())? {
         return Ok(None);
     }
@@ -129,7 +139,7 @@ fn try_lease(
         tidy()?;
         fs::write(&current, job).writing(&current)?;
         running.unlock().writing(work)?;
-    } else if fs::read_to_string(&current).reading(&current)? != job {
+    } else if fs::read_to_string(&current).unwrap_or_default() != job {
         return Ok(None);
     }
     let own = open(&format!("shard-{}.lock", shard.index))?;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::io::BufWriter;
+use std::io::{BufWriter, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ use super::frame::encoding;
 use super::part::entries;
 use super::rows::excerpt;
 use super::{Folder, Manifest, Part, missing};
+use crate::digest::Digest;
 use crate::error::FileContext;
 use crate::model::Model;
 use crate::{Error, Result, Watcher};
@@ -26,7 +27,7 @@ const DAMAGED: &str = "archive/damaged";
 #[allow(missing_docs)]
 pub enum Attachment {
     Text { name: String, text: String },
-    Copy { name: String, original: PathBuf },
+    Copy { name: String, original: PathBuf, digest: Digest },
     Model { name: String, model: Arc<Model> },
 }
 
@@ -39,17 +40,17 @@ impl Folder {
         watcher: &dyn Watcher,
     ) -> Result<()> {
         let earlier = self.manifest_if_any()?;
-        // A run from the folder's own record is the same sweep, and keeps its author's wording.
-        let recorded = fs::read_to_string(self.root().join(RECORD).join("sweep.toml"));
-        let author = earlier.as_ref().filter(|_| recorded.is_ok_and(|text| text == manifest.sweep));
-        let manifest =
-            &Manifest { sweep: author.unwrap_or(manifest).sweep.clone(), ..manifest.clone() };
-        let is_reworded = |earlier: &Manifest| {
-            Manifest { sweep: manifest.sweep.clone(), ..earlier.clone() } == *manifest
+        let is_reworded = |earlier: &&Manifest| {
+            Manifest { sweep: earlier.sweep.clone(), ..manifest.clone() } == **earlier
         };
-        if let Some(earlier) = earlier.as_ref().filter(|earlier| !is_reworded(earlier)) {
-            self.retire("sweep", earlier)?;
+        let same = earlier.as_ref().filter(is_reworded);
+        if same.is_none() {
+            self.retire("sweep", earlier.as_ref())?;
         }
+        // A run from the folder's own record keeps the wording of the sweep's author.
+        let recorded = fs::read_to_string(self.root().join(RECORD).join("sweep.toml"));
+        let manifest =
+            same.filter(|_| recorded.is_ok_and(|text| text == manifest.sweep)).unwrap_or(manifest);
         fs::create_dir_all(self.root().join(REPLICAS)).writing(self.root())?;
         self.sort_rows(manifest, watcher)?;
         attachments.iter().try_for_each(|attachment| self.attach(attachment))?;
@@ -134,8 +135,16 @@ impl Folder {
             {
                 Ok(())
             }
-            Attachment::Copy { name, original } => self.write_with(place(name), |file| {
-                std::io::copy(&mut fs::File::open(original)?, file).map(drop)
+            Attachment::Copy { name, original, digest } => self.write_with(place(name), |file| {
+                std::io::copy(&mut fs::File::open(original)?, file)?;
+                file.rewind()?;
+                let changed = || {
+                    std::io::Error::other(format!(
+                        "{} changed after it was read",
+                        original.display()
+                    ))
+                };
+                (Digest::of_reader(file)? == *digest).then_some(()).ok_or_else(changed)
             }),
             Attachment::Model { name, model } => {
                 self.write_with(place(name), |file| model.write_parquet(BufWriter::new(file)))

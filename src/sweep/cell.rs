@@ -21,6 +21,7 @@ use crate::{Parameters, Result};
 const ENGINE: &str = "slopewise streams 1";
 
 /// The parts of a cell that the sweep chooses.
+#[derive(Clone)]
 pub(super) struct Choices {
     pub world: Arc<World>,
     pub method: Arc<Method>,
@@ -141,6 +142,11 @@ impl Cell {
         all.extend(self.method.minibatch.map(|size| ("minibatch".into(), size.into())));
         all.insert("robust".into(), self.method.is_robust.into());
         all.extend(self.method.learner.parameters(&self.task(budget)));
+        // A learner's own settings shape its run even if it does not report them.
+        let own = self.method.algorithm.keys.iter().filter(|key| !["step", "policy"].contains(key));
+        for value in own.filter_map(|key| self.method.settings.get(key)) {
+            all.entry(&*value.key).or_insert_with(|| value.to_json());
+        }
         all
     }
 

@@ -48,7 +48,7 @@ impl Inputs {
             let file_name = original.file_name().unwrap_or_default().to_string_lossy();
             let name = format!("files/{}/{file_name}", digest.short());
             redirects.insert(given, name.as_str().into());
-            attachments.push(Attachment::Copy { name, original });
+            attachments.push(Attachment::Copy { name, original, digest });
         }
         let mut rerun: toml::Table = sweep.parse().map_err(|cause| Error::input(name, cause))?;
         rerun.insert("name".into(), name.into());

@@ -45,13 +45,19 @@ impl Plan {
         let method = |settings| Method::new(settings, algorithms).map(Arc::new);
         let methods = sweep.algorithms.iter().map(method).collect::<Result<Vec<_>>>()?;
         let mut attachments = Vec::new();
-        let (mut drafts, mut bytes) = (Vec::new(), 0);
+        let (mut drafts, mut digests, mut bytes) = (Vec::new(), HashMap::new(), 0);
         for source in &sweep.models {
             let model = Arc::new(source.load()?);
             model.tell_notes(watcher);
             bytes += resident_bytes(&model, sweep.sets.len());
             memory::require(bytes, "holding the sweep's models and their solutions")?;
             let (digest, uniform) = (model.digest(), Arc::new(Policy::uniform(model.layout())));
+            if *digests.entry(model.name.clone()).or_insert(digest) != digest {
+                return Err(Error::input(
+                    source.name(),
+                    format!("another model in the sweep is named {:?} too; rename one", model.name),
+                ));
+            }
             let own = choices(sweep, source, &model, &methods)?;
             drafts.extend(own.into_iter().map(|choices| (choices, digest, uniform.clone())));
             if source.file().is_none() {
@@ -63,16 +69,17 @@ impl Plan {
         }
         attachments.extend(sweep.inputs.attachments(&sweep.name, &sweep.text)?);
 
-        let outcomes: Vec<_> = drafts
-            .into_par_iter()
-            .map(|(choices, digest, uniform)| {
-                let (world, kind) = (&choices.world, choices.method.algorithm.name);
-                let name = format!(
-                    "{}, {} {}, {kind}",
-                    world.model.name, world.set.kind, world.set.radius
-                );
-                Cell::new(choices, digest, &uniform).map_err(|error| error.within(name))
-            })
+        let draft = |(choices, digest, uniform): &(Choices, _, _)| {
+            let (world, kind) = (&choices.world, choices.method.algorithm.name);
+            let name =
+                format!("{}, {} {}, {kind}", world.model.name, world.set.kind, world.set.radius);
+            Cell::new(choices.clone(), *digest, uniform).map_err(|error| error.within(name))
+        };
+        // The cells of one world stay on one thread. A thread that waits inside the solver takes
+        // other work, and must not take a cell that needs the very solution it is finding.
+        let outcomes = drafts
+            .par_chunks(methods.len())
+            .flat_map_iter(|cells| cells.iter().map(draft))
             .collect();
         let (cells, failures) = sort_out(outcomes)?;
         failures.iter().for_each(|failure| watcher.note(&format!("leaving out {failure}")));
@@ -154,19 +161,12 @@ fn choices(
 /// Adds `value` under its key, or a table's values under dotted keys.
 fn flatten(prefix: &str, value: &Value, into: &mut Parameters) {
     let key = format!("{prefix}{}", value.key);
-    let flat = match &value.data {
+    match &value.data {
         Data::Settings(nested) => {
-            return nested.values().for_each(|own| flatten(&format!("{key}."), own, into));
+            nested.values().for_each(|own| flatten(&format!("{key}."), own, into))
         }
-        Data::Flag(flag) => (*flag).into(),
-        Data::Integer(integer) => {
-            u64::try_from(*integer).map_or((*integer as f64).into(), Into::into)
-        }
-        Data::Number(number) => (*number).into(),
-        Data::Text(text) => text.as_str().into(),
-        Data::List(_) => value.to_string().into(),
-    };
-    into.insert(key, flat);
+        _ => drop(into.insert(key, value.to_json())),
+    }
 }
 
 /// The distinct cells, and the messages of those that failed. If all failed, the first error.

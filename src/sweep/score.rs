@@ -49,9 +49,12 @@ impl<'a> Scorer<'a> {
 
     fn errors(&mut self, metric: Metric, estimate: Estimate) -> Result<Lanes> {
         let truth = &self.cell.truth.solution;
+        let distance = |exact: &[f64], own: &[Lanes]| {
+            self.largest(exact.iter().copied().zip(own.iter().copied()))
+        };
         Ok(match (metric, estimate) {
-            (Metric::QError, Estimate::Optimum(q)) => largest(
-                q.iter().zip(&truth.q).map(|(&own, exact)| (exact - truth.q[0]) - (own - q[0])),
+            (Metric::QError, Estimate::Optimum(q)) => self.largest(
+                truth.q.iter().zip(q).map(|(exact, &own)| (exact - truth.q[0], own - q[0])),
             ),
             (Metric::QError, Estimate::Evaluation { q, .. }) => distance(&truth.q, q),
             (Metric::VError, Estimate::Evaluation { v, .. }) => distance(&truth.v, v),
@@ -75,6 +78,25 @@ impl<'a> Scorer<'a> {
                 )));
             }
         })
+    }
+
+    /// Per lane, the largest difference within any pair. It is infinite if any is NaN, and 0 if all
+    /// are mere rounding.
+    fn largest(&self, pairs: impl Iterator<Item = (f64, Lanes)>) -> Lanes {
+        let difference = |(exact, own): (f64, Lanes)| {
+            let rounding = self.cell.truth.resolution + 64.0 * f64::EPSILON * exact.abs();
+            Lanes((exact - own).0.map(|x| match x.abs() {
+                small if small <= rounding => 0.0,
+                size => {
+                    if size.is_nan() {
+                        f64::INFINITY
+                    } else {
+                        size
+                    }
+                }
+            }))
+        };
+        pairs.map(difference).fold(Lanes::ZERO, Lanes::max)
     }
 
     /// g* minus the policy's exact robust gain; 0 if the certificates cannot tell them apart.
@@ -149,14 +171,4 @@ pub(super) fn policy_of(layout: &Layout, estimate: Estimate, lane: usize) -> Opt
         Estimate::Optimum(_) => Policy::greedy(layout, &own),
         _ => Policy(own),
     })
-}
-
-fn distance(exact: &[f64], own: &[Lanes]) -> Lanes {
-    largest(exact.iter().zip(own).map(|(&exact, &own)| exact - own))
-}
-
-/// The largest magnitude in each lane, which is infinite if any is NaN.
-fn largest(differences: impl Iterator<Item = Lanes>) -> Lanes {
-    let magnitude = |x: f64| if x.is_nan() { f64::INFINITY } else { x.abs() };
-    differences.fold(Lanes::ZERO, |largest, next| largest.max(Lanes(next.0.map(magnitude))))
 }

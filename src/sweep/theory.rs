@@ -18,6 +18,9 @@ use crate::{Error, Result, text};
 /// variances to about 1%.
 const VARIANCE_SWEEPS: u64 = 1 << 12;
 
+/// The algorithms that the paper has theorems for.
+const PAPERS: [&str; 3] = ["q-learning", "critic", "actor-critic"];
+
 pub(super) fn examine(world: &World, method: &Method, truth: &Truth, cpu: Cpu) -> Result<Theory> {
     let step_tuned = method.step == StepRule::Auto;
     let mut gap = world.gap(truth, step_tuned);
@@ -40,15 +43,16 @@ pub(super) fn examine(world: &World, method: &Method, truth: &Truth, cpu: Cpu) -
     let nature = Adversary::new(&*world.set.ball, &truth.solution.v);
     let margins = world.model.transitions().iter().map(|row| nature.margin(row).deviations);
     let fixed = |key| method.settings.get(key).and_then(|value| value.integer(0..=u64::MAX).ok());
-    let is_predictable = method.algorithm.name == "q-learning"
+    let is_papers =
+        PAPERS.contains(&method.algorithm.name) && method.is_robust && method.minibatch.is_none();
+    let is_predictable = is_papers
+        && method.algorithm.name == PAPERS[0]
         && method.metrics.contains(&Metric::QError)
-        && method.is_robust
-        && method.minibatch.is_none()
         && !(max_level.is_some() && method.max_level == MaxLevel::Growing);
     let rule = method.rule(&*world.set.ball, method.iterations);
     let predict = |step: Step| predicted_constant(world, truth, step.scale, rule, cpu);
     Ok(Theory {
-        within_theorem: world.within_theorem(),
+        within_theorem: is_papers.then(|| world.within_theorem()).flatten(),
         step_tuned,
         predicted_constant: step.filter(|_| is_predictable).and_then(predict),
         clues: Clues {
@@ -69,8 +73,8 @@ pub(super) fn examine(world: &World, method: &Method, truth: &Truth, cpu: Cpu) -
 fn automatic_step(gap: f64) -> Result<Step> {
     if gap == 0.0 {
         return Err(Error::Input(
-            "the worst-case chain has several closed classes, so no spectral gap sets the step; \
-             give one, as in step = { scale = 2, offset = 4 }"
+            "the worst-case chain has several closed classes or mixes too slowly, so no spectral gap sets the step; \
+             give one, as in step = { scale = 2 }, or for `learn` --with step.scale=2"
                 .into(),
         ));
     }

@@ -24,6 +24,8 @@ pub(super) struct World {
 #[derive(Debug)]
 pub(super) struct Truth {
     pub solution: Solution,
+    /// An error below this is the rounding of a long run, and counts as 0.
+    pub resolution: f64,
     is_optimum: bool,
     is_unique: OnceLock<Result<bool>>,
     rough_gap: OnceLock<f64>,
@@ -87,6 +89,10 @@ impl World {
     fn solve(&self, policy: Option<&Policy>) -> Result<Arc<Truth>> {
         let (is_unique, rough_gap, tuning_gap) = Default::default();
         let (solution, is_optimum) = (self.problem().solve(policy)?, policy.is_none());
-        Ok(Arc::new(Truth { solution, is_optimum, is_unique, rough_gap, tuning_gap }))
+        // The median, because one forbidding penalty must not blur every other entry.
+        let mut sizes: Vec<_> = solution.q.iter().map(|q| q.abs()).collect();
+        let resolution =
+            1e-11 * *sizes.select_nth_unstable_by(solution.q.len() / 2, f64::total_cmp).1;
+        Ok(Arc::new(Truth { solution, resolution, is_optimum, is_unique, rough_gap, tuning_gap }))
     }
 }

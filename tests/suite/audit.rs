@@ -103,3 +103,15 @@ fn action_gaps_kinks_and_obstacles() {
     assert_eq!((ring.ergodic, ring.within_theorem), (Some(false), Some(false)));
     assert!(ring.notes[0].contains("never reaches"));
 }
+
+#[test]
+fn a_gap_too_small_to_measure_is_not_overstated() {
+    let (states, mut builder) = (3000, ModelBuilder::new(3000).unwrap());
+    (0..states).for_each(|s| {
+        builder.action(s, 0.0, [((s + 1) % states, 0.5), ((s + states - 1) % states, 0.5)]).unwrap()
+    });
+    let model = builder.finish("walk").unwrap();
+    let problem = Problem { model: &model, ball: &Contamination { radius: 0.0 } };
+    let gap = problem.spectral_gap(&problem.solve(None).unwrap(), 300);
+    assert!(!gap.is_exact && gap.value <= 1.0 - (std::f64::consts::TAU / 3000.0).cos());
+}

@@ -111,6 +111,8 @@ fn a_bad_transition_table_is_refused() {
     desk.refuses("run s.toml", &["line 3", "idoutcome", "several models"]);
     desk.write("m.csv", "idstatefrom;idaction;idstateto;probability;reward\n0;0;0;1;1,250\n");
     desk.refuses("run s.toml", &["line 2", "decimals or thousands"]);
+    desk.write("m.csv", "idstatefrom;idaction;idstateto;probability;reward\n0;0;0;0,5;1.250\n");
+    desk.refuses("run s.toml", &["line 2", "1.250", "decimals or thousands"]);
     desk.write("m.csv", "from,idaction,idstateto,probability,reward\n0,0,0,1,1\n")
         .refuses("run s.toml", &["`idstatefrom`"]);
 }
@@ -152,4 +154,13 @@ fn q_error_is_refused_where_it_has_no_meaning() {
     );
     desk.write("s.toml", GOOD.replace("control-loop", "m.csv").replace("0.1", "0"));
     desk.refuses("run s.toml", &["m.csv", "not unique", "q_error"]);
+}
+
+#[test]
+fn two_models_may_not_share_a_name() {
+    let (desk, model) =
+        (Desk::new(), format!("name = 'm'\n{}", include_str!("../../data/control-loop.toml")));
+    desk.write("a.toml", &model).write("b.toml", model.replace("0.55", "0.56"));
+    desk.write("s.toml", GOOD.replace("\"control-loop\"", "'a.toml', 'b.toml'"))
+        .refuses("run s.toml", &["b.toml", "named \"m\" too"]);
 }

@@ -138,6 +138,20 @@ fn a_first_sweep_that_happens_to_be_exact_is_not_divergence() {
 }
 
 #[test]
+fn an_error_that_is_only_rounding_is_solved() {
+    // At radius 1 nature picks every next state, so nothing is left to chance.
+    let method =
+        r#"{ kind = ["averaged-q-learning", "variance-reduced", "plug-in"], iterations = 4096 }"#;
+    let fits = fit_sweep(&sweep(
+        8,
+        r#""control-loop""#,
+        r#"{ kind = "contamination", radius = 1 }"#,
+        method,
+    ));
+    fits.fits.iter().for_each(|fit| assert_verdict(fit, &[Solved], "exact answer"));
+}
+
+#[test]
 fn a_few_replicas_give_no_verdict() {
     for replicas in [1, 7, 10] {
         let fits = fit_sweep(&sweep(

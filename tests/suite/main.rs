@@ -10,6 +10,7 @@ mod bad_input;
 mod commands;
 mod controls;
 mod estimators;
+mod formats;
 mod learners;
 mod models;
 mod profile;

@@ -138,6 +138,9 @@ fn policies_and_distances_come_as_tables_or_grids() {
         "IdState;IdAction;Probability\nlow;boost;0,25\nlow;conserve;0,75\nmedium;conserve;1\nhigh;boost;1\n",
         "0.25,0.75\n0,1\n1,0\n",
         ",0,1\n0,0.25,0.75\n1,0,1\n2,1,0\n",
+        ",conserve,boost\nhigh,0,1\nlow,0.75,0.25\nmedium,1,0\n",
+        ",1,0\n2,0,1\n0,0.75,0.25\n1,1,0\n",
+        ",a,b\nx,0.25,0.75\ny,0,1\nz,1,0\n",
     ];
     for text in policies {
         let policy = Policy::read(&desk.write("p.csv", text).path("p.csv"), &model).unwrap();
@@ -145,6 +148,9 @@ fn policies_and_distances_come_as_tables_or_grids() {
     }
     let distances = [
         "idstatefrom,idstateto,distance\n0,1,1.5\n2,0,4\n1,2,2\n",
+        ",high,low,medium\nhigh,0,4,2\nlow,4,0,1.5\nmedium,2,1.5,0\n",
+        "2,0,1\n0,4,2\n4,0,1.5\n2,1.5,0\n",
+        ",1,2,3\n1,0,1.5,4\n2,1.5,0,2\n3,4,2,0\n",
         "0 1.5 4\n1.5 0 2\n4 2 0\n",
         "0,1,2\n0,1.5,4\n1.5,0,2\n4,2,0\n",
         "Distances\n;low;medium;high\nlow;0;1,5;4\nmedium;1,5;0;2\nhigh;4;2;0\n",
@@ -162,6 +168,10 @@ fn policies_and_distances_come_as_tables_or_grids() {
         .refuses(&format!("{solve} --policy p.csv"), &["line 3", "boost, conserve"]);
     desk.write("p.csv", "idstate,idaction\n0,0\n1,1\n")
         .refuses(&format!("{solve} --policy p.csv"), &["state high", "sum to 0"]);
+    desk.write("d.csv", "0,NA,2\n1,0,1\n2,1,0\n")
+        .refuses(&format!("{solve} --distances d.csv"), &["line 1", "NA"]);
+    desk.write("d.csv", "low,hihg,medium\n0,1,2\n1,0,1\n2,1,0\n")
+        .refuses(&format!("{solve} --distances d.csv"), &["hihg"]);
     desk.write("d.csv", "0,1\n1,0\n")
         .refuses(&format!("{solve} --distances d.csv"), &["d.csv", "3 rows"]);
     desk.write("d.csv", "0,1,2\n1,0,-1\n2,1,0\n")

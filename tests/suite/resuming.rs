@@ -235,4 +235,14 @@ fn one_failing_cell_does_not_stop_the_others() {
     );
     assert!(reply.err.contains("multichain") && desk.read("out/report.html").contains("Left out"));
     assert_eq!(desk.json("fit out")[0]["radius"], 0.1);
+    assert!(desk.run("fit out").err.contains("Left out: split.csv, tv 0,"));
+}
+
+#[test]
+fn an_edited_record_is_a_new_sweep() {
+    let (desk, _) = unbroken(2, 64);
+    let record = "unbroken/record/sweep.toml";
+    desk.write(record, desk.read(record).replace("64", "128"))
+        .run(&format!("run {record} --out unbroken"));
+    assert!(desk.read("unbroken/report.html").contains("iterations = 128"));
 }

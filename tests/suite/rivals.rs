@@ -151,3 +151,21 @@ fn the_learners_find_the_exact_solution_through_a_custom_simulator() {
         assert!(run("q-learning", &*ball, "").unwrap_err().to_string().contains("give the step"));
     }
 }
+
+#[test]
+fn a_custom_learners_settings_are_part_of_its_cell() {
+    use slopewise::learn::{ALGORITHMS, Algorithm};
+    use slopewise::sweep::{Plan, Sweep};
+
+    let quiet = Algorithm { name: "quiet", keys: &["alpha"], ..ALGORITHMS[0] };
+    let text = sweep(
+        1,
+        r#""control-loop""#,
+        r#"{ kind = "tv", radius = 0.1 }"#,
+        r#"{ kind = "quiet", iterations = 1, alpha = [1, 2] }"#,
+    );
+    let plan =
+        Plan::with_algorithms(&Sweep::parse(&text, "s".as_ref()).unwrap(), &[quiet], &Silent)
+            .unwrap();
+    assert_eq!(plan.cells.len(), 2);
+}

@@ -89,6 +89,15 @@ fn an_exact_power_law_gives_exact_figures() {
 }
 
 #[test]
+fn the_unit_of_the_errors_does_not_matter() {
+    let curves = synthetic(2.0, 20, 1);
+    let slope = |unit: f64| {
+        analyse(&from_errors(&curves.errors * unit), Criterion::RootMeanSquare, &[]).slope.value
+    };
+    assert_close(&[slope(1e-170), slope(1e170)], &[slope(1.0); 2], 1e-9);
+}
+
+#[test]
 fn accuracy_counts_only_once_it_lasts() {
     let errors = [1.0, 0.05, 0.4, 0.1, 0.01];
     let fit = analyse(
@@ -144,6 +153,7 @@ fn fit_reads_another_programs_table_however_it_is_saved() {
         1e-12,
     );
     assert_eq!(fits[0]["verdict"], "slower");
+    assert!(desk.run("fit b/runs.csv").err.contains("not used: Note"));
     assert_eq!(desk.json("fit a/runs.csv --quantile 0.9")[0]["criterion"], "quantile 0.9");
 
     desk.write("short.csv", "replica,samples,error\n0,1,1\n0,2,1\n1,1,1\n")

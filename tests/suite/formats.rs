@@ -1,0 +1,66 @@
+//! Results stored by a release open in every later one. Never regenerate a fixture; add one.
+
+use std::path::Path;
+
+use crate::support::{Desk, assert_close, files, number, records};
+
+fn copy(from: &Path, desk: &Desk, to: &str) {
+    for path in files(from) {
+        let name = format!("{to}/{}", path.file_name().unwrap().to_str().unwrap());
+        match path.is_dir() {
+            true => copy(&path, desk, &name),
+            false => drop(desk.write(&name, std::fs::read(&path).unwrap())),
+        }
+    }
+}
+
+fn format_1() -> Desk {
+    let desk = Desk::new();
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"), &desk, ".");
+    desk
+}
+
+#[test]
+fn a_format_1_sweep_gives_the_fits_stored_with_it() {
+    let desk = format_1();
+    let (stored, fits) = (records(&desk.path("sweep/fits.parquet")), desk.json("fit sweep"));
+    assert_eq!((stored.len(), fits.as_array().unwrap().len()), (8, 8));
+    for (then, now) in stored.iter().zip(fits.as_array().unwrap()) {
+        assert_eq!([&now["cell"], &now["metric"]], [&then["cell"], &then["metric"]]);
+        assert_close(
+            &[number(&now["final_error"])],
+            &[then["final_error"].parse().unwrap()],
+            1e-12,
+        );
+    }
+    desk.run("report sweep");
+    assert!(desk.read("sweep/report.html").contains("<svg"));
+}
+
+#[test]
+fn a_format_1_profile_gives_its_report() {
+    let desk = format_1();
+    desk.run("report profile");
+    assert!(desk.read("profile/report.html").contains("control-loop, tv 0.1"));
+}
+
+/// If this fails, a seed now gives other rows under the same key. Change `ENGINE`.
+#[test]
+fn a_cell_with_the_same_key_has_the_same_rows() {
+    let desk = format_1();
+    desk.run("run sweep/record/sweep.toml --out again");
+    let (then, now) = (desk.rows("sweep"), desk.rows("again"));
+    assert_eq!(then.len(), now.len());
+    assert!(then == now || then.iter().all(|old| now.iter().all(|new| new["cell"] != old["cell"])));
+}
+
+#[test]
+fn a_later_format_is_refused_and_left_alone() {
+    let desk = format_1();
+    let manifest =
+        desk.read("sweep/record/manifest.json").replace("\"format\": 1", "\"format\": 99");
+    desk.write("sweep/record/manifest.json", &manifest);
+    desk.refuses("fit sweep", &["format 99", "upgrade"]);
+    desk.refuses("run sweep/record/sweep.toml --out sweep", &["format 99"]);
+    assert_eq!(desk.read("sweep/record/manifest.json"), manifest);
+}
