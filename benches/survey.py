@@ -94,9 +94,9 @@ def targets(bench: Bench) -> None:
         one, two = race(*jobs)
         print(f"two threads over one, {name}: {one / two:.2f}")
     for model, sweeps in [("ride-hailing", 16384), ("garnet:states=30,actions=20", 100)]:
-        jobs = [bench.sweep(model, "tv", method(sweeps, f"max_level = {n}"), 512) for n in (14, 30)]
-        low, high = race(*jobs)
-        print(f"level 30 over level 14, {model}: {high / low:.2f}")
+        levels = [method(sweeps, f"max_level = {level}") for level in (4, 14, 30)]
+        low, middle, high = race(*(bench.sweep(model, "tv", own, 512) for own in levels))
+        print(f"levels 4 and 30 over 14, {model}: {low / middle:.2f} and {high / middle:.2f}")
     for kind, sweeps in [("contamination", 16384), ("tv", 1024), ("wasserstein", 1024)]:
         critic = bench.sweep("ride-hailing", kind, method(sweeps, kind="critic"), 512)
         critic()
