@@ -17,7 +17,8 @@ impl Fits {
     /// Fits a table with the columns `replica`, `samples` and `error`.
     ///
     /// Rows are grouped by `metric` and by `cell`, or else by any of `model`, `set`, `radius`,
-    /// `algorithm` and `method`. A replica's checkpoints are ordered by `iterations`, or else by `samples`.
+    /// `algorithm` and `method`. A replica's checkpoints are ordered by `iterations`, or else by
+    /// `samples`.
     pub fn of_table(source: TableSource, options: &Options) -> Result<Self> {
         let mut wanted = vec![Wanted::labels("replica"), Wanted::numbers("samples")];
         wanted.extend([

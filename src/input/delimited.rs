@@ -100,7 +100,8 @@ impl Marks {
             if may_group_thousands(field, mark) {
                 let problem = || {
                     format!(
-                        "the {mark:?} in {field:?} may mark decimals or thousands; write plain numbers"
+                        "the {mark:?} in {field:?} may mark decimals or thousands; write plain \
+                         numbers"
                     )
                 };
                 doubt.get_or_insert_with(|| records.refuse(problem()));

@@ -85,7 +85,8 @@ pub struct Algorithm {
 ///     build: |_| Ok(Box::new(Steady)),
 /// };
 ///
-/// use slopewise::{Silent, fit::Fits, stats::Verdict, store::{Folder, Shard}, sweep::{Plan, Sweep}};
+/// use slopewise::store::{Folder, Shard};
+/// use slopewise::{Silent, fit::Fits, stats::Verdict, sweep::{Plan, Sweep}};
 ///
 /// let text = "replicas = 256
 ///     models = 'ride-hailing'

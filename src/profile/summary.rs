@@ -18,7 +18,8 @@ impl Profile {
     /// The tables, each with its heading and what to take from it.
     pub fn summary(&self) -> Vec<Passage> {
         if self.levels.is_empty() {
-            let remark = "Under contamination one sample gives an unbiased estimate, so there are no levels and nothing to profile.";
+            let remark = "Under contamination one sample gives an unbiased estimate, so there \
+                are no levels and nothing to profile.";
             return vec![Passage { remarks: vec![remark.into()], ..self.by_row() }];
         }
         vec![
@@ -45,14 +46,16 @@ impl Profile {
         column(&mut grid, "telescoping", all, |own| fixed(own.telescoping, 2));
         let rate = |rate: Option<f64>| rate.map_or("unknown".to_owned(), |rate| fixed(rate, 2));
         let rates = format!(
-            "Halvings per level: {} for the mean and {} for the variance (0.5 and 1 on a kink). Time doubles {} times per level.",
+            "Halvings per level: {} for the mean and {} for the variance (0.5 and 1 on a kink). \
+             Time doubles {} times per level.",
             rate(self.rates.mean),
             rate(self.rates.variance),
             rate(self.rates.time)
         );
         let check = match all.iter().find(|own| own.telescoping > 1.0) {
             Some(own) => format!(
-                "The telescoping check fails at level {}: raise --estimates, and report it if it stays.",
+                "The telescoping check fails at level {}: raise --estimates, and report it if it \
+                 stays.",
                 own.level
             ),
             None => "The telescoping check passes: it is below 1 at every level.".to_owned(),
@@ -80,7 +83,8 @@ impl Profile {
         });
         column(&mut grid, "samples", all, |own| significant(own.mean_samples, 3));
         column(&mut grid, "minibatch bias", all, |own| figure(own.minibatch_bias));
-        let remark = "The bounds are Lemma C.4's, and so is the mean of max_level + 2 samples. The minibatch has that many.";
+        let remark = "The bounds are Lemma C.4's, and so is the mean of max_level + 2 \
+            samples. The minibatch has that many.";
         Passage {
             heading: "The estimator at each max_level, on the worst row".into(),
             grid,
@@ -114,7 +118,8 @@ impl Profile {
             self.cost.named().map(row),
         );
         let remark = format!(
-            "The true mean is {} samples per estimate; draws that miss the deepest levels fall short of it.",
+            "The true mean is {} samples per estimate; draws that miss the deepest levels fall \
+             short of it.",
             self.expected_samples
         );
         Passage { heading: "The tail of cost".into(), grid, remarks: vec![remark] }

@@ -32,40 +32,21 @@ pub(super) fn csv(rows: &[Parameters]) -> Result<Vec<u8>> {
 pub(super) fn latex(summary: &Summary) -> String {
     let (grid, numeric) = (&summary.verdicts, summary.verdicts.numeric_columns());
     let line = |cells: &[String], is_body: bool| {
-        let cell = |(text, &is_number): (&String, _)| match is_number && is_body {
-            true => {
-                escape(text).replace("e-", "e$-$").replace("{[}-", "{[}$-$").replace(" -", " $-$")
-            }
+        let cell = |(text, &is_number): (&String, &bool)| match is_number && is_body {
+            true => escape(text).replace('-', "$-$"),
             false => escape(text),
         };
-        let signed = |(text, &is_number): (String, &bool)| match text
-            .strip_prefix('-')
-            .filter(|_| is_number)
-        {
-            Some(rest) => format!("$-${rest}"),
-            None => text,
-        };
-        cells
-            .iter()
-            .zip(&numeric)
-            .map(cell)
-            .zip(&numeric)
-            .map(signed)
-            .collect::<Vec<_>>()
-            .join(" & ")
-            + " \\\\\n"
+        let cells: Vec<_> = cells.iter().zip(&numeric).map(cell).collect();
+        format!("{} \\\\\n", cells.join(" & "))
     };
     let comments = std::iter::once(&summary.shared).chain(&summary.remarks);
     let comments: String = comments.map(|text| format!("% {}\n", printable(text))).collect();
     let alignment: String =
         numeric.iter().map(|&is_number| if is_number { 'r' } else { 'l' }).collect();
-    let (head, body) = (
-        line(&grid.headings, false),
-        grid.rows.iter().map(|row| line(row, true)).collect::<String>(),
-    );
-    format!(
-        "{comments}\\begin{{tabular}}{{{alignment}}}\n\\hline\n{head}\\hline\n{body}\\hline\n\\end{{tabular}}\n"
-    )
+    let head = line(&grid.headings, false);
+    let body: String = grid.rows.iter().map(|row| line(row, true)).collect();
+    let table = format!("\\hline\n{head}\\hline\n{body}\\hline\n");
+    format!("{comments}\\begin{{tabular}}{{{alignment}}}\n{table}\\end{{tabular}}\n")
 }
 
 fn escape(text: &str) -> String {

@@ -49,21 +49,24 @@ pub(super) fn page(fits: &Fits, summary: Summary) -> Page {
         section(
             "slopes",
             "Local slopes",
-            "The slope within a factor of two of each budget. Slopes off the scale are drawn at its edge.",
+            "The slope within a factor of two of each budget. Slopes off the scale are drawn at \
+             its edge.",
             Grid::default(),
             draw(&panels, local_slopes),
         ),
         section(
             "constant",
             "The constant",
-            "N(ε) ε² along each numeric axis, fitted as a power of it. The interval covers noise, not a poor fit.",
+            "N(ε) ε² along each numeric axis, fitted as a power of it. The interval covers \
+             noise, not a poor fit.",
             summary.scalings,
             constants(&fits.scalings),
         ),
         section(
             "algorithms",
             "Algorithms side by side",
-            "The ratio is the samples that an algorithm needs over those that the baseline needs. A critic aims at its own policy's Q, so it has no ratio to the others.",
+            "The ratio is the samples that an algorithm needs over those that the baseline \
+             needs. A critic aims at its own policy's Q, so it has no ratio to the others.",
             summary.comparisons,
             draw(&rivals, complexity),
         ),

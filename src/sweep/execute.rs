@@ -138,10 +138,8 @@ struct Execution<'a> {
 
 impl<'a> Execution<'a> {
     fn new(folder: &'a Folder, watcher: &'a dyn Watcher, jobs: &'a [Job<'a>]) -> Self {
-        watcher.begin(
-            jobs.iter().map(|job| job.cell.replica_cost() * total(job.gaps) as f64).sum::<f64>()
-                as u64,
-        );
+        let cost = |job: &Job| job.cell.replica_cost() * total(job.gaps) as f64;
+        watcher.begin(jobs.iter().map(cost).sum::<f64>() as u64);
         Self { folder, watcher, jobs, saving: Alarm::every(SAVE_SECONDS), fatal: OnceLock::new() }
     }
 

@@ -80,6 +80,11 @@ impl Method {
         })
     }
 
+    /// The file of the policy that it evaluates, unless that is the uniform one.
+    pub fn policy_file(&self) -> Option<&str> {
+        self.policy.as_deref().filter(|&name| name != "uniform")
+    }
+
     /// The ball that the learner is given, when the cell's is `ball`.
     pub fn ball<'a>(&self, ball: &'a dyn Ball) -> &'a dyn Ball {
         if self.is_robust { ball } else { &Contamination { radius: 0.0 } }

@@ -109,11 +109,7 @@ fn choices(
     let (mut policies, mut all) = (HashMap::new(), Vec::new());
     for method in methods {
         method.check_size(model.layout().rows())?;
-        if let Some(name) = method
-            .policy
-            .as_deref()
-            .filter(|&name| name != "uniform" && !policies.contains_key(name))
-        {
+        if let Some(name) = method.policy_file().filter(|name| !policies.contains_key(name)) {
             policies.insert(name, Arc::new(Policy::read(&sweep.inputs.find(name), model)?));
         }
     }
@@ -144,7 +140,7 @@ fn choices(
                 .values()
                 .filter(|value| matters(&value.key))
                 .for_each(|value| flatten("", value, &mut settings));
-            let policy = method.policy.as_deref().and_then(|name| policies.get(name)).cloned();
+            let policy = method.policy_file().and_then(|name| policies.get(name)).cloned();
             all.push(Choices {
                 world: world.clone(),
                 method: method.clone(),

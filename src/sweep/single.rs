@@ -65,7 +65,7 @@ impl Learned {
         // Only gains are wanted, and they mean something even where V is not unique.
         method.metrics =
             vec![if method.policy.is_some() { Metric::GainError } else { Metric::PolicyGap }];
-        let file = method.policy.as_deref().filter(|&name| name != "uniform");
+        let file = method.policy_file();
         let policy =
             file.map(|name| Policy::read(Path::new(name), &model).map(Arc::new)).transpose()?;
         let (world, method) = (Arc::new(World::new(model.clone(), set)), Arc::new(method));
@@ -129,7 +129,7 @@ impl Found {
             StepRule::Unused => Step::UNUSED,
             StepRule::Auto => return Err(needs_model("give the step, as in step = { scale = 2 }")),
         };
-        if method.policy.as_deref().is_some_and(|name| name != "uniform") {
+        if method.policy_file().is_some() {
             return Err(needs_model("the critic's policy can only be \"uniform\""));
         }
         if layout.states() == 0 || layout.by_state().any(|rows| rows.is_empty()) {

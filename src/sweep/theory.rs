@@ -73,8 +73,9 @@ pub(super) fn examine(world: &World, method: &Method, truth: &Truth, cpu: Cpu) -
 fn automatic_step(gap: f64) -> Result<Step> {
     if gap == 0.0 {
         return Err(Error::Input(
-            "the worst-case chain has several closed classes or mixes too slowly, so no spectral gap sets the step; \
-             give one, as in step = { scale = 2 }, or for `learn` --with step.scale=2"
+            "the worst-case chain has several closed classes or mixes too slowly, so no spectral \
+             gap sets the step; give one, as in step = { scale = 2 }, or for `learn` --with \
+             step.scale=2"
                 .into(),
         ));
     }
@@ -103,10 +104,8 @@ fn predicted_constant(
         }
     }
     let per_sweep = layout.rows() as f64 * rule.mean_samples();
-    Some(
-        per_sweep
-            * predicted_square_error(&jacobian, &variances(world, &optimum.v, rule, cpu), scale)?,
-    )
+    let variances = variances(world, &optimum.v, rule, cpu);
+    Some(per_sweep * predicted_square_error(&jacobian, &variances, scale)?)
 }
 
 /// The variance of each row's estimate at `v`: exact for one sample, measured for MLMC.

@@ -70,9 +70,9 @@ impl World {
             return Ok(());
         }
         Err(Error::Input(
-            "V is not unique up to a constant, because separate closed classes have equal gains, so \
-             q_error and v_error have no meaning; use policy_gap or gain_error, or a contamination \
-             or tv radius above 0"
+            "V is not unique up to a constant, because separate closed classes have equal gains, \
+             so q_error and v_error have no meaning; use policy_gap or gain_error, or a \
+             contamination or tv radius above 0"
                 .into(),
         ))
     }
