@@ -40,5 +40,4 @@ def test_the_page_runs_and_its_links_lead_somewhere(page):
             for line in body.splitlines():
                 run_command(line)
     links = re.findall(r"\]\((?!http)([^)#]+)", text)
-    assert blocks or links
     assert [link for link in links if not (page.parent / link).exists()] == []

@@ -156,6 +156,8 @@ def test_other_threads_run_progress_shows_and_ctrl_c_stops(capsys):
         seen.append(shown)
         signal.raise_signal(signal.SIGINT)
 
+    # A process started in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     seen = []
     threading.Thread(target=interrupt_once_progress_shows).start()
     with pytest.raises(KeyboardInterrupt):
