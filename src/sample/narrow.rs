@@ -7,7 +7,7 @@
 use super::one_sample::outcome_of;
 use super::simulator::Successor;
 use super::streams::{Generators, Running};
-use super::tally::at_or_above;
+use super::tally::{at_or_above, has_spare};
 use super::{Estimator, Levels, Sampling, Seeds, Simulator, Stream, Tallier, copy_lane};
 use crate::sets::{Ball, Moves};
 use crate::simd::prelude::*;
@@ -129,6 +129,13 @@ impl<'a> NarrowMlmc<'a> {
         for (pair, words) in words.iter_mut().enumerate() {
             let wanted = small_words_below(Words::splat(simd, pair as u64), pairs);
             wanted.select(running.next(), zero).store_array(words);
+        }
+        if has_spare(simd, &words, self.simulator) {
+            for words in &mut words {
+                for (word, stream) in words.iter_mut().zip(&mut self.streams) {
+                    self.simulator.settle_spares(row, word, &mut stream.single);
+                }
+            }
         }
         let mut above = zero;
         for (counts, successor) in self.counts.iter_mut().zip(successors).skip(1).rev() {

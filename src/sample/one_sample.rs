@@ -1,5 +1,7 @@
 //! The estimator for contamination: (1 − δ) V(s′) + δ min V, from one sample s′.
 
+use rand_xoshiro::Xoshiro256PlusPlus;
+
 use super::simulator::Successor;
 use super::streams::Generators;
 use super::{Estimator, Seeds, Simulator};
@@ -14,6 +16,8 @@ pub(super) struct OneSample<'a> {
     cpu: Cpu,
     share: f64,
     generators: Generators,
+    /// Per lane, for its spare draws.
+    singles: [Xoshiro256PlusPlus; LANES],
     /// Per state, the estimate if the sample lands there.
     outcomes: Vec<Lanes>,
     samples: u64,
@@ -22,28 +26,47 @@ pub(super) struct OneSample<'a> {
 impl<'a> OneSample<'a> {
     pub fn new(simulator: &'a Simulator, share: f64, cpu: Cpu, seeds: Seeds) -> Self {
         let outcomes = vec![Lanes::ZERO; simulator.states()];
-        Self { simulator, cpu, share, generators: seeds.in_step(), outcomes, samples: 0 }
+        let singles = std::array::from_fn(|lane| seeds.single(lane));
+        Self { simulator, cpu, share, generators: seeds.in_step(), singles, outcomes, samples: 0 }
     }
 
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, sigma: &mut [Lanes]) {
         let mut running = self.generators.load(simd);
         let mut words = Words::splat(simd, 0);
+        let last_owned = Words::splat(simd, u64::from(self.simulator.first_spare() - 1));
         for (row, estimate) in sigma.iter_mut().enumerate() {
             // One word serves two rows.
             words = if row % 2 == 0 { running.next() } else { words >> 32 };
             let draws = words & u64::from(u32::MAX);
             let successors = self.simulator.successors(row);
-            if successors.len() <= WIDEST_COMPARED {
-                estimate.store(outcome_of(simd, successors, &self.outcomes, draws));
-            } else {
+            if successors.len() > WIDEST_COMPARED {
                 let alias = self.simulator.alias(row);
                 for (lane, draw) in draws.to_array().into_iter().enumerate() {
-                    estimate[lane] = self.outcomes[alias.pick(draw as u32)][lane];
+                    let found = alias.look_up(draw as u32);
+                    // The check on the index is the check for a spare draw.
+                    estimate[lane] = match self.outcomes.get(found as usize) {
+                        Some(outcome) => outcome[lane],
+                        None => self.outcomes[alias.resolve(found, &mut self.singles[lane])][lane],
+                    };
                 }
+                continue;
             }
+            let draws = match small_words_below(last_owned, draws).any_true() {
+                true => Words::load_array(simd, self.settle_spares(row, draws.to_array())),
+                false => draws,
+            };
+            estimate.store(outcome_of(simd, successors, &self.outcomes, draws));
         }
         self.generators.save(running);
+    }
+
+    #[cold]
+    fn settle_spares(&mut self, row: usize, mut draws: [u64; LANES]) -> [u64; LANES] {
+        for (draw, rng) in draws.iter_mut().zip(&mut self.singles) {
+            self.simulator.settle_spares(row, draw, rng);
+        }
+        draws
     }
 }
 

@@ -77,7 +77,10 @@ impl Source<'_> {
     /// If a [`Simulate`] returns a state that its layout does not have.
     pub(super) fn pick(self, row: usize, stream: &mut Stream) -> usize {
         let custom = match self {
-            Self::Table(table) => return table.alias(row).pick(stream.single.next_u32()),
+            Self::Table(table) => {
+                let draw = stream.single.next_u32();
+                return table.alias(row).pick(draw, &mut stream.single);
+            }
             Self::Custom(custom) => custom,
         };
         let (state, action) = custom.layout().locate(row);

@@ -30,10 +30,15 @@ impl Seeds {
         Generators::new(|lane| self.generator(lane, 0))
     }
 
+    /// A replica's generator for draws that it makes alone and one at a time.
+    pub(super) fn single(self, lane: usize) -> Xoshiro256PlusPlus {
+        self.generator(lane, 1)
+    }
+
     /// The stream for draws that one replica makes alone.
     pub fn alone(self, lane: usize) -> Stream {
         let bulk = Generators::new(|index| self.generator(lane, 2 + index));
-        Stream { single: self.generator(lane, 1), bulk }
+        Stream { single: self.single(lane), bulk }
     }
 }
 
@@ -84,7 +89,12 @@ impl Generators {
 
     /// Writes `count` words to the front of `buffer`, and zeros up to the next multiple of eight.
     #[inline(always)]
-    pub fn fill<'b, S: Simd>(&mut self, simd: S, buffer: &'b mut [u64], count: usize) -> &'b [u64] {
+    pub fn fill<'b, S: Simd>(
+        &mut self,
+        simd: S,
+        buffer: &'b mut [u64],
+        count: usize,
+    ) -> &'b mut [u64] {
         let filled = &mut buffer[..count.next_multiple_of(LANES)];
         let mut running = self.load(simd);
         for words in filled.as_chunks_mut().0 {

@@ -3,9 +3,9 @@
 //! The counts are multinomial whichever way they are drawn; the batch's size and the row's width
 //! choose the cheapest way.
 
-use rand_distr::{Binomial, Distribution};
+use rand_distr::{Binomial, Distribution, Poisson};
 
-use super::simulator::{DRAWS, Successor, weights};
+use super::simulator::Successor;
 use super::{Simulator, Source, Stream};
 use crate::simd::prelude::*;
 use crate::simd::{Cpu, Halves, LANES, Words, vectorize};
@@ -14,6 +14,8 @@ use crate::simd::{Cpu, Halves, LANES, Words, vectorize};
 const CHUNK: usize = 2048;
 /// The widest row on which comparing with every threshold beats the alias table.
 const WIDEST_COMPARED: usize = 32;
+/// Below this chance, Poisson's law is nearer the binomial than a sampler that rounds 1 − chance.
+const POISSON_CHANCE: f64 = 1e-8;
 
 /// The counts of one successor in both halves of a batch, packed so that they add as one word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -106,16 +108,22 @@ impl<'a> Tallier<'a> {
         let (width, tally) = (successors.len(), &mut self.tally[..successors.len()]);
         if width <= WIDEST_COMPARED && (width as u64..=CHUNK as u64).contains(&pairs) {
             let words = stream.bulk.fill(simd, &mut self.words, pairs as usize);
+            if has_spare(simd, words.as_chunks().0, table) {
+                words
+                    .iter_mut()
+                    .for_each(|word| table.settle_spares(row, word, &mut stream.single));
+            }
             compare(simd, successors, words, pairs, tally);
         } else if pairs > 64 * width as u64 {
-            split(successors, pairs, stream, tally);
+            split(table.probabilities(row), pairs, stream, tally);
         } else {
             let alias = table.alias(row);
             for done in (0..pairs as usize).step_by(CHUNK) {
                 let count = CHUNK.min(pairs as usize - done);
                 for &word in &stream.bulk.fill(simd, &mut self.words, count)[..count] {
-                    self.by_state[alias.pick(word as u32)] += Counts::ODD.0;
-                    self.by_state[alias.pick((word >> 32) as u32)] += Counts::EVEN.0;
+                    let mut pick = |draw: u64| alias.pick(draw as u32, &mut stream.single);
+                    self.by_state[pick(word)] += Counts::ODD.0;
+                    self.by_state[pick(word >> 32)] += Counts::EVEN.0;
                 }
             }
             collect(successors, &mut self.by_state, tally);
@@ -144,6 +152,16 @@ pub(super) fn at_or_above<S: Simd>(simd: S, words: &[[u64; LANES]], floor: u32) 
     counts.bitcast()
 }
 
+/// Whether either half of any of `words` is a spare draw.
+#[inline(always)]
+pub(super) fn has_spare<S: Simd>(simd: S, words: &[[u64; LANES]], table: &Simulator) -> bool {
+    let mut highest = Halves::splat(simd, 0);
+    for words in words {
+        highest = highest.max(Words::load_array_ref(simd, words).bitcast::<Halves<S>>());
+    }
+    highest.simd_ge(table.first_spare()).any_true()
+}
+
 /// Compares every draw with every threshold.
 #[inline(always)]
 fn compare<S: Simd>(simd: S, row: &[Successor], words: &[u64], pairs: u64, tally: &mut [Counts]) {
@@ -156,17 +174,26 @@ fn compare<S: Simd>(simd: S, row: &[Successor], words: &[u64], pairs: u64, tally
     tally[0] = Counts(pairs * PAIR - above);
 }
 
-/// Gives each successor a binomial share of the samples that the earlier ones left.
+/// Gives each successor a binomial share of the samples that the later ones left. The rarest are
+/// last, so their chances keep every digit.
 #[inline(never)]
-fn split(row: &[Successor], pairs: u64, stream: &mut Stream, tally: &mut [Counts]) {
+fn split(probabilities: &[f64], pairs: u64, stream: &mut Stream, tally: &mut [Counts]) {
     let mut left = [pairs; 2];
-    for ((counts, successor), weight) in tally.iter_mut().zip(row).zip(weights(row)) {
-        let chance = weight as f64 / (DRAWS - u64::from(successor.floor)) as f64;
-        let [odd, even] = left.map(|left| {
-            let law = Binomial::new(left, chance).expect("a weight is part of what is left");
-            law.sample(&mut stream.single)
-        });
+    let mut mass = 1.0;
+    for (counts, &probability) in tally.iter_mut().zip(probabilities).skip(1).rev() {
+        let chance = (probability / mass).min(1.0);
+        let [odd, even] = left.map(|left| successes(left, chance, stream));
         left = [left[0] - odd, left[1] - even];
+        mass -= probability;
         *counts = Counts(odd | (even << 32));
     }
+    tally[0] = Counts(left[0] | (left[1] << 32));
+}
+
+fn successes(trials: u64, chance: f64, stream: &mut Stream) -> u64 {
+    if chance < POISSON_CHANCE {
+        let law = Poisson::new(trials as f64 * chance);
+        return law.map_or(0, |law| trials.min(law.sample(&mut stream.single) as u64));
+    }
+    Binomial::new(trials, chance).expect("a chance is at most 1").sample(&mut stream.single)
 }

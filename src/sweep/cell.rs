@@ -18,7 +18,7 @@ use crate::{Parameters, Result};
 
 /// Part of every cell's key. Change it when the same seed would give other bits, so that a resumed
 /// sweep never mixes rows from the two.
-const ENGINE: &str = "slopewise streams 1";
+const ENGINE: &str = "slopewise streams 2";
 
 /// The parts of a cell that the sweep chooses.
 #[derive(Clone)]

@@ -80,7 +80,7 @@ impl Plan {
         self.cells.iter().try_for_each(|cell| {
             let (model, rows) =
                 (&cell.world.model, cell.record.budgets.len() * cell.record.metrics.len());
-            let running = 32 * model.transitions().entries() as u64 + threads * cell.needs.bytes;
+            let running = 40 * model.transitions().entries() as u64 + threads * cell.needs.bytes;
             let fitting = 40 * self.manifest.replicas * rows as u64;
             memory::require(running.max(fitting), &cell.record.id)
         })

@@ -44,16 +44,20 @@ fn around(p: &[f64], v: &[f64], is_wide: bool) -> (Model, Vec<f64>) {
     (builder.finish("row").unwrap(), v.iter().copied().chain([99.0; 24]).take(states).collect())
 }
 
+/// Spare draws for a simulator: the usual handful, or so many that some successors own no other.
+const SPARES: [u32; 2] = [0, 3 << 29];
+
 /// Calls `see` with each of `sweeps` sweeps of estimates, and returns the samples charged.
 fn draw(
     model: &Model,
+    spare: u32,
     ball: &dyn Ball,
     v: &[f64],
     levels: Levels,
     sweeps: usize,
     mut see: impl FnMut(&[Lanes]),
 ) -> u64 {
-    let simulator = Simulator::new(model);
+    let simulator = Simulator::with_spare_draws(model, spare);
     let mut estimator = Sampling {
         source: Source::Table(&simulator),
         ball,
@@ -119,12 +123,13 @@ fn mlmc_has_algorithm_4s_exact_law() {
             *law.entry(bin(sigma(first as f64) + correction / chance)).or_default() += weight;
         }
     }
-    for is_wide in [false, true] {
+    for (is_wide, spare) in [false, true].into_iter().flat_map(|wide| SPARES.map(|s| (wide, s))) {
         let (model, v) = around(&[1.0 - p, p], &[0.0, 1.0], is_wide);
         let mut counts: std::collections::BTreeMap<_, _> =
             law.keys().map(|&bin| (bin, 0.0)).collect();
         draw(
             &model,
+            spare,
             &TotalVariation { radius: 0.3125 },
             &v,
             Levels::up_to(top as u32),
@@ -149,16 +154,43 @@ fn every_sample_is_charged() {
     for (top, is_wide) in [0, 3, 9].into_iter().flat_map(|top| [(top, false), (top, true)]) {
         let (model, v) = around(&[0.5, 0.5], &[0.0, 1.0], is_wide);
         let estimates = (10_000 * LANES * model.layout().rows()) as f64;
-        let charged =
-            draw(&model, &TotalVariation { radius: 0.1 }, &v, Levels::up_to(top), 10_000, |_| ());
+        let charged = draw(
+            &model,
+            0,
+            &TotalVariation { radius: 0.1 },
+            &v,
+            Levels::up_to(top),
+            10_000,
+            |_| (),
+        );
         // The mean square of the cost is below 6 × 2^top.
         let spread = (6.0 * f64::from(1 << top) / estimates).sqrt();
         assert!((charged as f64 / estimates - f64::from(top + 2)).abs() < 5.0 * spread);
     }
 }
 
+/// The counts are Poisson; five standard errors each is a false alarm twice in a million.
+#[test]
+fn transitions_far_rarer_than_one_draw_in_2_to_the_32_keep_their_rates() {
+    let rare = [1e-10, 3e-12, 1e-13];
+    let p = [rare[0], 0.5, rare[1], 0.5 - rare.iter().sum::<f64>(), rare[2]];
+    let simulator = Simulator::new(&around(&p, &[0.0; 5], false).0);
+    let mut tallier = Tallier::new(Source::Table(&simulator), Cpu::detect().unwrap());
+    let mut stream = SEEDS.alone(0);
+    let mut seen = [0.0; 5];
+    for _ in 0..1 << 18 {
+        for (state, counts) in tallier.draw(0, 1 << 31, &mut stream) {
+            seen[state] += f64::from(counts.odd()) + f64::from(counts.even());
+        }
+    }
+    for state in [0, 2, 4] {
+        let expected = p[state] * 2f64.powi(50);
+        assert!((seen[state] - expected).abs() < 5.0 * expected.sqrt(), "{seen:?}");
+    }
+}
+
 fn bits(model: &Model, ball: &dyn Ball, cpu: Cpu, seeds: Seeds) -> Vec<Vec<u64>> {
-    let simulator = Simulator::new(model);
+    let simulator = Simulator::with_spare_draws(model, 1 << 24);
     let mut estimator = Sampling {
         source: Source::Table(&simulator),
         ball,
@@ -199,10 +231,10 @@ proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
-    fn one_sample_has_the_rows_law(model in garnet()) {
+    fn one_sample_has_the_rows_law(model in garnet(), spare in prop::sample::select(&SPARES)) {
         let v: Vec<_> = (0..model.layout().states()).map(|state| 2.0 * state as f64).collect();
         let (row, mut counts) = (model.layout().rows() - 1, vec![0.0; v.len()]);
-        draw(&model, &Contamination { radius: 0.5 }, &v, Levels::up_to(0), 5000, |sigma| {
+        draw(&model, spare, &Contamination { radius: 0.5 }, &v, Levels::up_to(0), 5000, |sigma| {
             sigma[row].0.iter().for_each(|&state| counts[state as usize] += 1.0);
         });
         let Row { next, probability } = model.transitions().row(row);
@@ -213,8 +245,8 @@ proptest! {
 
     /// The sizes cross every boundary between the ways of drawing a tally.
     #[test]
-    fn tallies_are_multinomial(model in garnet()) {
-        let simulator = Simulator::new(&model);
+    fn tallies_are_multinomial(model in garnet(), spare in prop::sample::select(&SPARES)) {
+        let simulator = Simulator::with_spare_draws(&model, spare);
         let (mut tallier, mut stream) = (Tallier::new(Source::Table(&simulator), Cpu::detect().unwrap()), SEEDS.alone(0));
         let probability = model.transitions().row(0).probability;
         let slot = probability.len() / 2;
@@ -227,7 +259,8 @@ proptest! {
             });
             let third = |count: u32| cuts.partition_point(|&cut| cut < count.into());
             for _ in 0..1000 {
-                let tally: Vec<_> = tallier.draw(0, pairs, &mut stream).map(|(_, counts)| counts).collect();
+                let by_state: std::collections::BTreeMap<_, _> = tallier.draw(0, pairs, &mut stream).collect();
+                let tally: Vec<_> = by_state.into_values().collect();
                 prop_assert_eq!(tally.iter().map(|counts| u64::from(counts.odd())).sum::<u64>(), pairs);
                 prop_assert_eq!(tally.iter().map(|counts| u64::from(counts.even())).sum::<u64>(), pairs);
                 totals.iter_mut().zip(&tally).for_each(|(total, counts)| *total += f64::from(counts.even()));

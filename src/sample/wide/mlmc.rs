@@ -2,6 +2,7 @@
 //! a row's level.
 
 use super::{Batch, Replicas, Totals};
+use crate::sample::simulator::SPARE;
 use crate::sample::{Counts, Estimator, Levels, Sampling, Seeds, Source, Stream, Tallier};
 use crate::simd::prelude::*;
 use crate::simd::{
@@ -138,16 +139,29 @@ impl<B: Batch> Draws<'_, B> {
         stream.bulk.fill(simd, &mut self.words, self.unfinished.len() * MORE);
         let words = self.words.as_chunks_mut::<MORE>().0;
         let pack = |odd: usize, even: usize| odd as u64 | ((even as u64) << 32);
+        let halves = |word: u64| [word as u32, (word >> 32) as u32];
+        let mut found = 0;
         // Looking up and counting are separate passes, so that no lookup waits for a count.
         for (&row, words) in self.unfinished.iter().zip(&mut *words) {
             if let Source::Table(table) = self.source {
                 let alias = table.alias(row as usize);
-                words.iter_mut().for_each(|word| {
-                    *word = pack(alias.pick(*word as u32), alias.pick((*word >> 32) as u32))
-                });
+                for word in words {
+                    let [odd, even] = halves(*word).map(|draw| alias.look_up(draw));
+                    found |= odd | even;
+                    *word = pack(odd as usize, even as usize);
+                }
             } else {
                 let mut pick = || self.source.pick(row as usize, stream);
                 words.fill_with(|| pack(pick(), pick()));
+            }
+        }
+        if let (SPARE, Source::Table(table)) = (found, self.source) {
+            for (&row, words) in self.unfinished.iter().zip(&mut *words) {
+                let mut resolve = |own| table.alias(row as usize).resolve(own, &mut stream.single);
+                for word in words {
+                    let [odd, even] = halves(*word).map(&mut resolve);
+                    *word = pack(odd, even);
+                }
             }
         }
         for (&row, &mut words) in self.unfinished.iter().zip(words) {
