@@ -133,7 +133,8 @@ fn curves(table: &Table, mut records: Vec<usize>) -> Result<Curves> {
     let shift = f64::from(budgets[0] == 0.0);
     Ok(Curves {
         budgets: (budgets + shift).to_vec(),
-        efforts: None,
+        logarithms: None,
+        unsolved: Vec::new(),
         samples: grid(&|record| samples[record]),
         errors,
     })

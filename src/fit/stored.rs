@@ -98,6 +98,7 @@ fn gather(
             let row = |replica: u64| (replica - part.replicas.start) as usize * per_replica;
             all.samples.extend(&own.samples[row(first)..row(end)]);
             all.errors.extend(&own.errors[row(first)..row(end)]);
+            all.unsolved.extend(&own.unsolved[row(first)..row(end)]);
             all.replicas.end = end;
         }
     }
@@ -110,9 +111,12 @@ fn curves(cell: &CellRecord, all: &Measurements, metric: usize) -> Curves {
     let row = |(replica, checkpoint): (usize, usize)| {
         (replica * checkpoints + checkpoint) * metrics + metric
     };
+    let unsolved =
+        |at: usize| (0..shape.0).filter(|&replica| all.unsolved[row((replica, at))]).count();
     Curves {
         budgets: cell.budgets.iter().map(|&budget| budget as f64).collect(),
-        efforts: Some(cell.efforts.clone()),
+        logarithms: Some(cell.logarithms.clone()),
+        unsolved: (0..checkpoints).map(unsolved).collect(),
         samples: Array2::from_shape_fn(shape, |at| all.samples[row(at)] as f64),
         errors: Array2::from_shape_fn(shape, |at| all.errors[row(at)]),
     }

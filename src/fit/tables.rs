@@ -38,6 +38,7 @@ fn fit_row(fit: &Fit) -> Row {
         .put("criterion", Text, fit.criterion.to_string())
         .put("replicas", Integer, analysis.replicas)
         .put("diverged", Integer, analysis.diverged)
+        .put("unsolved", Integer, analysis.unsolved)
         .put("window_first", Number, window().next())
         .put("window_last", Number, window().next_back())
         .put("final_error", Number, analysis.points.last().map(|point| point.error.value))

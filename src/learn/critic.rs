@@ -64,4 +64,9 @@ impl Learner for Critic {
     fn parameters(&self, task: &Task) -> Parameters {
         Parameters::from_iter([("batch".into(), self.batch(task.iterations).into())])
     }
+
+    /// V and the gain are final before the batch is drawn.
+    fn unseeded_parameters(&self) -> &'static [&'static str] {
+        &["batch"]
+    }
 }

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use actor_critic::project_onto_simplex;
 pub use q_learning::Table;
-pub use run::{Observer, Run, Task};
+pub use run::{Account, Observer, Run, Task};
 
 use crate::input::Settings;
 use crate::simd::Lanes;
@@ -115,12 +115,14 @@ pub trait Learner: Debug + Send + Sync {
         false
     }
 
-    /// The estimates per row that a run of this length makes.
+    /// The estimates per row that a run of this length makes. It serves to plan the work; slopes
+    /// rest on the samples really drawn.
     fn estimates(&self, iterations: u64) -> u64 {
         iterations
     }
 
-    /// The factor in [`Self::estimates`] that theory counts as logarithmic.
+    /// The factor in its cost that theory counts as logarithmic, which `slope` divides out. One
+    /// that grows faster than log³ is refused.
     fn log_factor(&self, _iterations: u64) -> f64 {
         1.0
     }
@@ -128,6 +130,12 @@ pub trait Learner: Debug + Send + Sync {
     /// Its own parameters in a run of this length, with every default resolved.
     fn parameters(&self, _task: &Task) -> Parameters {
         Parameters::new()
+    }
+
+    /// Those of [`Self::parameters`] that are left out of its seeds, so that what comes before they
+    /// matter is the same to the bit at any value.
+    fn unseeded_parameters(&self) -> &'static [&'static str] {
+        &[]
     }
 }
 

@@ -1,11 +1,11 @@
 //! What a learner is given, and how it reports back.
 
-use super::{Estimate, Step};
-use crate::Result;
+use super::{Estimate, Metric, Step};
 use crate::exact::Problem;
 use crate::model::Layout;
 use crate::sample::{Empirical, Estimator, Sampling, Seeds};
 use crate::simd::{Cpu, LANES, Lanes};
+use crate::{Error, Result};
 
 /// Rows estimated between two reports of progress: a few milliseconds' work at most.
 const ROWS_PER_REPORT: usize = 1 << 14;
@@ -25,13 +25,30 @@ pub struct Task<'a> {
     pub iterations: u64,
 }
 
+/// What an estimate took, in each lane.
+#[derive(Clone, Debug, Default)]
+pub struct Account {
+    samples: [u64; LANES],
+    /// The metrics whose figure was final earlier, each with the samples used by then.
+    closed: Vec<(Metric, [u64; LANES])>,
+    /// Whether the lane's latest empirical model had no exact answer.
+    pub is_unsolved: [bool; LANES],
+}
+
+impl Account {
+    /// The transitions that went into what `metric` scores.
+    pub fn samples(&self, metric: Metric) -> [u64; LANES] {
+        self.closed.iter().find(|(own, _)| *own == metric).map_or(self.samples, |&(_, used)| used)
+    }
+}
+
 /// Whoever runs a learner. Any error it returns ends the run.
 pub trait Observer {
     /// The learner has made `estimates` more estimates of every row.
     fn progress(&mut self, estimates: u64) -> Result<()>;
 
-    /// The learner has reached the next checkpoint, having been charged `samples` in each lane.
-    fn checkpoint(&mut self, estimate: Estimate, samples: [u64; LANES]) -> Result<()>;
+    /// The learner has reached the next checkpoint.
+    fn checkpoint(&mut self, estimate: Estimate, account: &Account) -> Result<()>;
 
     /// Writes the true Q of each lane's policy, for a learner that has been told to skip sampling.
     fn exact_q(&mut self, policy: &[Lanes], q: &mut [Lanes]) -> Result<()>;
@@ -51,6 +68,7 @@ pub struct Run<'a> {
     empirical: Option<Empirical<'a>>,
     observer: &'a mut dyn Observer,
     checkpoints: &'a [u64],
+    account: Account,
     unreported: u64,
     report_every: u64,
 }
@@ -86,6 +104,7 @@ impl<'a> Run<'a> {
             empirical,
             observer,
             checkpoints,
+            account: Account::default(),
             unreported: 0,
             report_every,
         }
@@ -141,14 +160,19 @@ impl<'a> Run<'a> {
     }
 
     /// Samples every row until it has `per_row` in all, and writes the robust optimal Q of each
-    /// lane's empirical model. A lane whose model has no exact answer keeps what `q` held.
+    /// lane's empirical model. A lane whose model has several gains keeps what `q` held, and one
+    /// on which the solver does not converge gets NaN. Both are counted in the results.
     pub fn solve_empirical(&mut self, per_row: u64, q: &mut [Lanes]) -> Result<()> {
         let (sampling, seeds) = (self.sampling, self.seeds_for("empirical"));
         let empirical = self.empirical.get_or_insert_with(|| Empirical::new(sampling, seeds));
         empirical.grow_to(per_row);
         for (lane, model) in empirical.models(self.task.layout, self.task.rewards).enumerate() {
-            if let Ok(solution) = (Problem { model: &model?, ball: sampling.ball }).solve(None) {
-                q.iter_mut().zip(solution.q).for_each(|(q, exact)| q[lane] = exact);
+            let solution = Problem { model: &model?, ball: sampling.ball }.solve(None);
+            self.account.is_unsolved[lane] = solution.is_err();
+            match solution {
+                Ok(exact) => q.iter_mut().zip(exact.q).for_each(|(q, exact)| q[lane] = exact),
+                Err(Error::Input(_)) => {}
+                Err(_) => q.iter_mut().for_each(|q| q[lane] = f64::NAN),
             }
             self.observer.progress(0)?;
         }
@@ -181,8 +205,16 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         self.checkpoints = &self.checkpoints[1..];
-        self.observer.checkpoint(estimate, self.samples())?;
+        self.account.samples = self.samples();
+        self.observer.checkpoint(estimate, &self.account)?;
+        self.account.closed.clear();
         self.observer.progress(std::mem::take(&mut self.unreported))
+    }
+
+    /// Says that what `metric` scores is final, so that later samples are not charged to it.
+    pub(super) fn close_account(&mut self, metric: Metric) {
+        self.account.closed.retain(|(own, _)| *own != metric);
+        self.account.closed.push((metric, self.samples()));
     }
 
     fn samples(&self) -> [u64; LANES] {

@@ -1,6 +1,6 @@
 //! Algorithm 5: robust average-reward TD.
 
-use super::{Run, Task};
+use super::{Metric, Run, Task};
 use crate::Result;
 use crate::simd::Lanes;
 
@@ -26,10 +26,12 @@ pub(super) fn evaluate(run: &mut Run, policy: &[Lanes]) -> Result<(Vec<Lanes>, L
             Ok(())
         },
     )?;
+    run.close_account(Metric::VError);
 
     // With steps of 1 / (t + 1) the gain is the mean of its TD errors, which are linear in σ̂.
     let sigma = run.average(&v, iterations)?;
     let errors = layout.by_state().zip(&v).map(|(rows, &value)| backup(rows, &sigma) - value);
     let gain = (1.0 / v.len() as f64) * errors.fold(Lanes::ZERO, |sum, error| sum + error);
+    run.close_account(Metric::GainError);
     Ok((v, gain))
 }

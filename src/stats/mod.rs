@@ -29,9 +29,10 @@ const BLOW_UP: f64 = 1e6;
 pub struct Curves {
     /// Per checkpoint, its budget: iterations if they are known, else mean samples. Rising.
     pub budgets: Vec<f64>,
-    /// Per checkpoint, its cost with the logarithmic factors divided out, in any unit. `None` if
-    /// there are no such factors.
-    pub efforts: Option<Vec<f64>>,
+    /// Per checkpoint, the factor in its samples that is declared logarithmic, if any is.
+    pub logarithms: Option<Vec<f64>>,
+    /// Per checkpoint, the replicas whose empirical model had no exact answer. It may be empty.
+    pub unsolved: Vec<usize>,
     /// The samples used, replicas by checkpoints.
     pub samples: Array2<f64>,
     /// The errors, replicas by checkpoints. A diverged replica's are infinite.
@@ -60,6 +61,8 @@ pub struct Analysis {
     pub replicas: usize,
     /// How many of them blew up. They count in every figure.
     pub diverged: usize,
+    /// How many empirical models, over all replicas and checkpoints, had no exact answer.
+    pub unsolved: usize,
     /// The curve itself.
     pub points: Vec<Point>,
     /// d log N / d log ε with logarithmic factors divided out. −∞ if the error does not fall.
@@ -80,11 +83,19 @@ pub struct Analysis {
 pub fn analyse(curves: &Curves, criterion: Criterion, epsilons: &[f64]) -> Analysis {
     let (bootstrap, budgets) = (Bootstrap::new(curves, criterion), &curves.budgets);
     let window = window(budgets);
-    let efforts = curves.efforts.as_ref().map(|all| all.iter().copied().map(libm::log).collect());
-    let slope_over = |span: std::ops::Range<usize>, efforts: &Option<Vec<f64>>| {
+    let logarithms = &curves.logarithms;
+    let slope_over = |span: std::ops::Range<usize>, logarithms: &Option<Vec<f64>>| {
         let descent = |curve: &Curve| {
-            let costs = efforts.as_ref().unwrap_or(&curve.log_samples);
-            Line::through(&costs[span.clone()], &curve.log_errors[span.clone()]).slope
+            // With nothing sampled there is no cost to speak of, so the budget stands in.
+            let cost = |at: usize| match curve.samples[at] > 0.0 {
+                true => {
+                    curve.log_samples[at]
+                        - logarithms.as_ref().map_or(0.0, |own| libm::log(own[at]))
+                }
+                false => libm::log(budgets[at]),
+            };
+            let costs: Vec<_> = span.clone().map(cost).collect();
+            Line::through(&costs, &curve.log_errors[span.clone()]).slope
         };
         // The noise is in the errors, so they are regressed on cost and the result inverted.
         bootstrap
@@ -95,20 +106,21 @@ pub fn analyse(curves: &Curves, criterion: Criterion, epsilons: &[f64]) -> Analy
         budget,
         samples: bootstrap.observed.samples[at],
         error: bootstrap.interval(|curve| curve.errors[at]).map_rising(|error| error.max(0.0)),
-        local_slope: slope_over(neighbours(budgets, at), &efforts),
+        local_slope: slope_over(neighbours(budgets, at), logarithms),
         in_window: window.contains(&at),
     };
     let log_constant = |curve: &Curve| {
         let terms = window.clone().map(|at| curve.log_samples[at] + 2.0 * curve.log_errors[at]);
         terms.sum::<f64>() / window.len() as f64
     };
-    let slope = slope_over(window.clone(), &efforts);
+    let slope = slope_over(window.clone(), logarithms);
     let diverged = count_diverged(&curves.errors);
     let evidence =
         verdict::Evidence { curves, bootstrap: &bootstrap, window: window.len(), slope, diverged };
     Analysis {
         replicas: curves.errors.nrows(),
         diverged,
+        unsolved: curves.unsolved.iter().sum(),
         points: budgets.iter().enumerate().map(point).collect(),
         slope,
         raw_slope: slope_over(window.clone(), &None),

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::part::entries;
-use super::{CellRecord, FORMAT, Frame, Manifest, Measurements, Part, Template};
+use super::{CellRecord, FORMAT, Frame, Manifest, Measurements, Part, Template, migrate};
 use crate::error::FileContext;
 use crate::{Error, Result};
 
@@ -72,12 +72,17 @@ impl Folder {
             Error::Input(format!("{} is damaged ({cause}); {remedy}", path.display()))
         };
         let Header { format } = serde_json::from_slice(&text).map_err(damaged)?;
-        if format != FORMAT {
-            let problem =
-                format!("results format {format}, but this slopewise reads {FORMAT}; upgrade it");
+        if !(1..=FORMAT).contains(&format) {
+            let problem = format!(
+                "results format {format}, but this slopewise reads 1 to {FORMAT}; upgrade it"
+            );
             return Err(Error::input(path.display(), problem));
         }
-        serde_json::from_slice(&text).map(Some).map_err(damaged)
+        let mut record = serde_json::from_slice(&text).map_err(damaged)?;
+        if format == 1 && name == MANIFEST {
+            migrate::from_format_1(&mut record);
+        }
+        serde_json::from_value(record).map(Some).map_err(damaged)
     }
 
     /// The files under `replicas/` by cell key, each cell's in order of replica.

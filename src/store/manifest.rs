@@ -7,7 +7,7 @@ use crate::learn::Metric;
 use crate::stats::Clues;
 
 /// The version of the results format that this program writes.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The sweep that a folder holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,8 +58,8 @@ pub struct CellRecord {
     pub metrics: Vec<Metric>,
     /// The iterations at each checkpoint.
     pub budgets: Vec<u64>,
-    /// The cost of each checkpoint with the logarithmic factors divided out.
-    pub efforts: Vec<f64>,
+    /// The factor in each checkpoint's samples that is declared logarithmic.
+    pub logarithms: Vec<f64>,
     /// What the true model says about it.
     pub theory: Theory,
 }

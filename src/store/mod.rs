@@ -8,6 +8,7 @@ mod folder;
 mod frame;
 mod lease;
 mod manifest;
+mod migrate;
 mod part;
 mod rows;
 mod tidy;

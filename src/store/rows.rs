@@ -20,7 +20,7 @@ use crate::{Parameters, Result};
 
 /// The schema of every file. A parameter without a column of its own goes into `parameters`, as
 /// JSON, so that new algorithms and families never change it.
-const COLUMNS: [(&str, Kind); 30] = [
+const COLUMNS: [(&str, Kind); 31] = [
     ("cell", Text),
     ("model", Text),
     ("set", Text),
@@ -51,6 +51,7 @@ const COLUMNS: [(&str, Kind); 30] = [
     ("robust", Flag),
     ("family", Text),
     ("parameters", Text),
+    ("unsolved", Flag),
 ];
 
 /// What some consecutive replicas of one cell measured: replica after replica, checkpoint after
@@ -63,6 +64,8 @@ pub struct Measurements {
     pub samples: Vec<i64>,
     /// The error, which is infinite once a replica has diverged.
     pub errors: Vec<f64>,
+    /// Whether the learner's empirical model had no exact answer.
+    pub unsolved: Vec<bool>,
 }
 
 impl Measurements {
@@ -71,6 +74,7 @@ impl Measurements {
         self.replicas.end = next.replicas.end;
         self.samples.append(&mut next.samples);
         self.errors.append(&mut next.errors);
+        self.unsolved.append(&mut next.unsolved);
     }
 
     /// Reads a file's measurements.
@@ -79,13 +83,18 @@ impl Measurements {
         file: Bytes,
     ) -> std::result::Result<Self, ArrowError> {
         let builder = ParquetRecordBatchReaderBuilder::try_new(file)?;
-        let only = ProjectionMask::columns(builder.parquet_schema(), ["samples", "error"]);
+        let only =
+            ProjectionMask::columns(builder.parquet_schema(), ["samples", "error", "unsolved"]);
         let mut all = Self { replicas, ..Self::default() };
         for batch in builder.with_projection(only).with_batch_size(1 << 16).build()? {
             let batch = batch?;
             all.samples.extend(batch["samples"].as_primitive::<Int64Type>().values());
             all.errors.extend(batch["error"].as_primitive::<Float64Type>().values());
+            let unsolved = batch.column_by_name("unsolved");
+            all.unsolved.extend(unsolved.into_iter().flat_map(|own| own.as_boolean().values()));
         }
+        // Format 1 has no such column.
+        all.unsolved.resize(all.errors.len(), false);
         Ok(all)
     }
 }
@@ -122,16 +131,17 @@ impl Template {
 
     /// The bytes of the file that holds `measurements`.
     pub(super) fn encode(&self, measurements: Measurements) -> Result<Vec<u8>> {
-        let Measurements { replicas, samples, errors } = measurements;
+        let Measurements { replicas, samples, errors, unsolved } = measurements;
         let (per_replica, schema) = (self.0.num_rows(), self.0.schema());
         let repeats =
             UInt32Array::from_iter_values((0..per_replica as u32).cycle().take(errors.len()));
         let replicas =
             replicas.flat_map(|replica| std::iter::repeat_n(replica as i64, per_replica));
-        let measured: [(&str, ArrayRef); 3] = [
+        let measured: [(&str, ArrayRef); 4] = [
             ("replica", Arc::new(Int64Array::from_iter_values(replicas))),
             ("samples", Arc::new(Int64Array::from(samples))),
             ("error", Arc::new(Float64Array::from(errors))),
+            ("unsolved", Arc::new(BooleanArray::from(unsolved))),
         ];
         let column = |(name, _): &(&str, Kind)| match measured.iter().find(|(own, _)| own == name) {
             Some((_, values)) => Ok(values.clone()),

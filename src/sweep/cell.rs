@@ -68,12 +68,7 @@ impl Cell {
             model_digest.with(world.set.digest.0).with(method.algorithm.name).with_words([seed]);
         let identity = identity.with_numbers(policy.as_ref().map_or(&[], |policy| &policy.0));
         let budgets = budgets(method.iterations);
-        let effort = |&budget: &u64| {
-            // With nothing sampled there is no cost to speak of, so the budget stands in.
-            let estimates =
-                method.learner.estimates(budget) as f64 / method.learner.log_factor(budget);
-            if estimates > 0.0 { estimates } else { budget as f64 }
-        };
+        let logarithm = |&budget: &u64| method.logarithm(&*world.set.ball, budget);
         let record = CellRecord {
             id: String::new(),
             key: String::new(),
@@ -84,7 +79,7 @@ impl Cell {
             policy: method.policy.clone(),
             settings,
             metrics: method.metrics.clone(),
-            efforts: budgets.iter().map(effort).collect(),
+            logarithms: budgets.iter().map(logarithm).collect(),
             budgets,
             theory: theory::examine(&world, &method, &truth, cpu)?,
         };
@@ -216,7 +211,9 @@ impl Cell {
     ) -> Result<()> {
         let iterations = checkpoints[checkpoints.len() - 1];
         // Fresh runs of one replica are independent of each other too.
-        let key = self.identity.with(json(self.dynamics(iterations)));
+        let mut seeded = self.dynamics(iterations);
+        seeded.retain(|key, _| !self.method.learner.unseeded_parameters().contains(&key.as_str()));
+        let key = self.identity.with(json(seeded));
         let key = key.with_words((!self.is_one_run()).then_some(iterations));
         let seeds = Seeds { key, first_replica: replicas.start, replicas: replicas.count() };
         let sampling =

@@ -61,6 +61,7 @@ impl Method {
         let policy = settings.optional("policy", Value::text)?.unwrap_or("uniform");
         let metrics = settings.optional("metrics", |list| metrics(list, &algorithm))?;
         let learner = (algorithm.build)(settings)?;
+        check_log_factor(&*learner).map_err(|error| error.within(algorithm.name))?;
         if let Some(minibatch) = settings.get("minibatch").filter(|_| learner.is_model_based()) {
             return Err(
                 minibatch.refuse(format!("does not apply to {}; remove it", algorithm.name))
@@ -108,6 +109,13 @@ impl Method {
         }
     }
 
+    /// The factor in the cost of such a run that is declared logarithmic: the learner's own, and
+    /// the mean cost of an MLMC estimate.
+    pub fn logarithm(&self, ball: &dyn Ball, iterations: u64) -> f64 {
+        let per_estimate = self.level(ball, iterations).map_or(1, |level| level + 2);
+        self.learner.log_factor(iterations) * f64::from(per_estimate)
+    }
+
     pub fn sampling<'a>(
         &self,
         source: Source<'a>,
@@ -141,6 +149,23 @@ impl Method {
 /// At this level the truncation bias, of order 2^(−level/2), matches the noise, of order T^−½.
 fn level_for(iterations: u64) -> u32 {
     ceil_log2(iterations).min(MAX_LEVEL)
+}
+
+/// Refuses a power of the budget that is declared as a logarithm, which would flatter the slope.
+fn check_log_factor(learner: &dyn Learner) -> Result<()> {
+    // Squaring the budget doubles its logarithm, so log³ grows eightfold.
+    let growth = |budget: u64| learner.log_factor(budget * budget) / learner.log_factor(budget);
+    let Some(budget) =
+        (6..=20).map(|power| 1 << power).find(|&own| !(1.0..8.001).contains(&growth(own)))
+    else {
+        return Ok(());
+    };
+    Err(Error::Input(format!(
+        "its log_factor changes {:.3e}-fold from {budget} iterations to {}; declare only a factor \
+         that rises no faster than log³",
+        growth(budget),
+        budget * budget
+    )))
 }
 
 fn step_rule(value: &Value) -> Result<StepRule> {

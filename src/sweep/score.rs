@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::Cell;
 use crate::exact::{Problem, Solver};
-use crate::learn::{Estimate, Metric, Observer};
+use crate::learn::{Account, Estimate, Metric, Observer};
 use crate::model::{Layout, Policy};
 use crate::sample::copy_lane;
-use crate::simd::{LANES, Lanes};
+use crate::simd::Lanes;
 use crate::store::Measurements;
 use crate::{Error, Result};
 
@@ -32,8 +32,12 @@ impl<'a> Scorer<'a> {
     pub fn new(cell: &'a Cell, replicas: Range<u64>, progress: Progress<'a>) -> Self {
         let lanes = replicas.clone().count();
         let rows = lanes * cell.record.budgets.len() * cell.record.metrics.len();
-        let measurements =
-            Measurements { replicas, samples: vec![0; rows], errors: vec![0.0; rows] };
+        let measurements = Measurements {
+            replicas,
+            samples: vec![0; rows],
+            errors: vec![0.0; rows],
+            unsolved: vec![false; rows],
+        };
         let (solver, known_gaps) = Default::default();
         Self { cell, progress, measurements, lanes, checkpoints_done: 0, solver, known_gaps }
     }
@@ -128,13 +132,14 @@ impl Observer for Scorer<'_> {
         (self.progress)(estimates)
     }
 
-    fn checkpoint(&mut self, estimate: Estimate, samples: [u64; LANES]) -> Result<()> {
+    fn checkpoint(&mut self, estimate: Estimate, account: &Account) -> Result<()> {
         let (metrics, checkpoints) = (&self.cell.record.metrics, self.cell.record.budgets.len());
         for (at, &metric) in metrics.iter().enumerate() {
             let errors = self.errors(metric, estimate)?;
             for lane in 0..self.lanes {
                 let row = (lane * checkpoints + self.checkpoints_done) * metrics.len() + at;
-                self.measurements.samples[row] = samples[lane] as i64;
+                self.measurements.samples[row] = account.samples(metric)[lane] as i64;
+                self.measurements.unsolved[row] = account.is_unsolved[lane];
                 self.measurements.errors[row] = errors[lane];
             }
         }

@@ -13,11 +13,11 @@ use super::truth::World;
 use crate::digest::Digest;
 use crate::exact::Solver;
 use crate::input::Settings;
-use crate::learn::{ALGORITHMS, Algorithm, Estimate, Metric, Observer, Run, Step, Task};
+use crate::learn::{ALGORITHMS, Account, Algorithm, Estimate, Metric, Observer, Run, Step, Task};
 use crate::model::{Layout, Model, Policy};
 use crate::sample::{Seeds, Simulate, Simulator, Source, copy_lane};
 use crate::sets::{Ball, UncertaintySet};
-use crate::simd::{Cpu, LANES, Lanes};
+use crate::simd::{Cpu, Lanes};
 use crate::{Error, Parameters, Result, Watcher};
 
 /// What one replica learned, scored exactly. It is replica 0 of a sweep with the same settings.
@@ -186,7 +186,12 @@ impl Observer for Keeper<'_> {
         if self.watcher.should_stop() { Err(Error::Interrupted) } else { Ok(()) }
     }
 
-    fn checkpoint(&mut self, estimate: Estimate, samples: [u64; LANES]) -> Result<()> {
+    fn checkpoint(&mut self, estimate: Estimate, account: &Account) -> Result<()> {
+        if account.is_unsolved[0] {
+            let problem = "the empirical model has no exact answer; raise iterations";
+            return Err(Error::Failure(problem.into()));
+        }
+        let samples = account.samples(Metric::QError)[0];
         let (all, gain) = match estimate {
             Estimate::Optimum(q) => (q, None),
             Estimate::Evaluation { q, gain, .. } => (q, Some(gain[0])),
@@ -196,7 +201,7 @@ impl Observer for Keeper<'_> {
         copy_lane(all, 0, &mut q);
         let given = || gain.filter(|gain| gain.is_finite()).map(|_| self.given.clone());
         let policy = policy_of(self.layout, estimate, 0).or_else(given);
-        self.found = policy.map(|policy| Found { policy, q, gain, samples: samples[0] });
+        self.found = policy.map(|policy| Found { policy, q, gain, samples });
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use slopewise::Result;
 use slopewise::digest::Digest;
 use slopewise::input::Settings;
-use slopewise::learn::{ALGORITHMS, Estimate, Observer, Run, Step, Task};
+use slopewise::learn::{ALGORITHMS, Account, Estimate, Observer, Run, Step, Task};
 use slopewise::model::{Model, Policy};
 use slopewise::sample::{Rule, Sampling, Seeds, Simulator, Source};
 use slopewise::sets::UncertaintySet;
@@ -16,7 +16,7 @@ impl Observer for Ignore {
         Ok(())
     }
 
-    fn checkpoint(&mut self, _: Estimate, _: [u64; LANES]) -> Result<()> {
+    fn checkpoint(&mut self, _: Estimate, _: &Account) -> Result<()> {
         Ok(())
     }
 

@@ -14,7 +14,7 @@ const CHECKPOINTS: usize = 17;
 fn from_errors(errors: Array2<f64>) -> Curves {
     let budgets: Vec<_> = (0..errors.ncols()).map(|at| 2f64.powi(at as i32)).collect();
     let samples = Array2::from_shape_fn(errors.dim(), |(_, at)| 10.0 * budgets[at]);
-    Curves { budgets, efforts: None, samples, errors }
+    Curves { budgets, logarithms: None, unsolved: Vec::new(), samples, errors }
 }
 
 /// Errors of size N^(−1/exponent). Each replica's noise is a running mean, as a learner's is, so
