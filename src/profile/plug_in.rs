@@ -77,34 +77,7 @@ pub(super) fn sample(
 /// The plug-in's bias in closed form, if every corner's cost is a scaled binomial. It always is
 /// for total variation.
 pub(super) fn exact_bias(corners: &[Corner], budget: f64, size: u64) -> Option<f64> {
-    let term = |corner: &Corner| {
-        let cost = corner.only_cost?;
-        Some(corner.bend * cost * mean_overshoot(size, corner.mean / cost, budget / cost))
-    };
-    corners
-        .iter()
-        .filter(|corner| corner.variance > 0.0 && corner.bend > 0.0)
-        .map(term)
-        .sum::<Option<f64>>()
-        .map(|bias| bias + 0.0)
-}
-
-/// How far, on average, the share of successes in `n` trials of chance `p` lies beyond `edge`, on
-/// the side away from `p`.
-fn mean_overshoot(n: u64, p: f64, edge: f64) -> f64 {
-    let (n, (p, edge)) = (n as f64, if p <= edge { (p, edge) } else { (1.0 - p, 1.0 - edge) });
-    let mut hits = (n * edge).floor() + 1.0;
-    if hits > n {
-        return 0.0;
-    }
-    let ways = libm::lgamma(n + 1.0) - libm::lgamma(hits + 1.0) - libm::lgamma(n - hits + 1.0);
-    let mut chance = libm::exp(ways + hits * libm::log(p) + (n - hits) * libm::log1p(-p));
-    let mut total = 0.0;
-    // Past the mean the chances fall ever faster, so the sum ends within a few deviations.
-    while chance > 1e-17 * total && hits <= n {
-        total += chance * (hits / n - edge);
-        chance *= (n - hits) / (hits + 1.0) * p / (1.0 - p);
-        hits += 1.0;
-    }
-    total
+    let bent = corners.iter().filter(|corner| corner.is_felt());
+    let biases = bent.map(|corner| Some(corner.binomial_bias(corner.only_cost?, budget, size)));
+    biases.sum::<Option<f64>>().map(|bias| bias + 0.0)
 }

@@ -23,6 +23,35 @@ pub struct Corner {
     pub only_cost: Option<f64>,
 }
 
+/// With this many samples on either side of it, a binomial count is as good as Gaussian.
+const GAUSSIAN_COUNT: f64 = 1e4;
+
+impl Corner {
+    /// Whether sampling the row can cross it and σ then bends.
+    pub fn is_felt(&self) -> bool {
+        self.variance > 0.0 && self.bend > 0.0
+    }
+
+    /// What it adds to the mean of σ around the empirical row of `size` samples, if each sample
+    /// costs 0 or `cost`.
+    pub fn binomial_bias(&self, cost: f64, budget: f64, size: u64) -> f64 {
+        self.bend * cost * mean_overshoot(size, self.mean / cost, budget / cost)
+    }
+
+    /// The same for any costs, from the binomial with their mean and variance.
+    pub fn bias(&self, budget: f64, size: u64) -> f64 {
+        let cost = self.mean + self.variance / self.mean;
+        if size as f64 * self.variance < GAUSSIAN_COUNT * cost * cost {
+            return self.binomial_bias(cost, budget, size);
+        }
+        // E (X − z)⁺ for a standard Gaussian X.
+        let deviation = (self.variance / size as f64).sqrt();
+        let z = (self.mean - budget).abs() / deviation;
+        let density = libm::exp(-z * z / 2.0) / std::f64::consts::TAU.sqrt();
+        self.bend * deviation * (density - z * libm::erfc(z / std::f64::consts::SQRT_2) / 2.0)
+    }
+}
+
 /// How far a row lies from a kink: a corner at which the budget runs out exactly as a move ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Margin {
@@ -73,4 +102,24 @@ impl Adversary<'_> {
             deviations: corners.iter().filter(is_real).map(distance).fold(f64::INFINITY, f64::min),
         }
     }
+}
+
+/// How far, on average, the share of successes in `n` trials of chance `p` lies beyond `edge`, on
+/// the side away from `p`.
+fn mean_overshoot(n: u64, p: f64, edge: f64) -> f64 {
+    let (n, (p, edge)) = (n as f64, if p <= edge { (p, edge) } else { (1.0 - p, 1.0 - edge) });
+    let mut hits = (n * edge).floor() + 1.0;
+    if hits > n {
+        return 0.0;
+    }
+    let ways = libm::lgamma(n + 1.0) - libm::lgamma(hits + 1.0) - libm::lgamma(n - hits + 1.0);
+    let mut chance = libm::exp(ways + hits * libm::log(p) + (n - hits) * libm::log1p(-p));
+    let mut total = 0.0;
+    // Past the mean the chances fall ever faster, so the sum ends within a few deviations.
+    while chance > 1e-17 * total && hits <= n {
+        total += chance * (hits / n - edge);
+        chance *= (n - hits) / (hits + 1.0) * p / (1.0 - p);
+        hits += 1.0;
+    }
+    total
 }
