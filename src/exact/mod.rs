@@ -95,12 +95,16 @@ impl<'a> Problem<'a> {
     /// two worst cases for a row.
     pub fn has_tie(self, optimum: &Solution) -> bool {
         let nudge = 1e-8 * self.size(optimum);
-        if self.action_gaps(optimum).iter().flatten().any(|&gap| gap <= nudge) {
-            return true;
-        }
+        self.action_gaps(optimum).iter().flatten().any(|&gap| gap <= nudge)
+            || self.has_tied_replies(optimum)
+    }
+
+    /// Whether some row has two worst cases at `solution`.
+    pub fn has_tied_replies(self, solution: &Solution) -> bool {
+        let nudge = 1e-8 * self.size(solution);
         // Two different worst cases give a random direction two different means.
-        let direction = nudged(&vec![0.0; optimum.v.len()], 1.0);
-        let [up, down] = [nudge, -nudge].map(|push| self.worst_rows(&nudged(&optimum.v, push)));
+        let direction = nudged(&vec![0.0; solution.v.len()], 1.0);
+        let [up, down] = [nudge, -nudge].map(|push| self.worst_rows(&nudged(&solution.v, push)));
         let mut both = up.iter().zip(down.iter());
         both.any(|(a, b)| {
             (a.mean_above(&direction, 0.0) - b.mean_above(&direction, 0.0)).abs() > 1e-9

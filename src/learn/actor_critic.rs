@@ -1,9 +1,10 @@
 //! Algorithm 2: robust actor-critic.
 
 use super::critic::Critic;
-use super::{Algorithm, Estimate, Learner, Metric, Run, Task, ceil_log2};
+use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run, Task, ceil_log2};
 use crate::input::{Data, Settings, Value};
 use crate::model::{extremes, span};
+use crate::sample::splat;
 use crate::simd::{LANES, Lanes};
 use crate::{Parameters, Result};
 
@@ -43,7 +44,7 @@ enum Schedule {
 impl Learner for ActorCritic {
     fn learn(&self, run: &mut Run) -> Result<()> {
         let task = run.task;
-        let mut policy: Vec<_> = task.policy.iter().copied().map(Lanes::splat).collect();
+        let mut policy = splat(task.policy);
         let (mut zeta, growth) = self.schedule.resolve(&task);
         for _ in 0..self.actor_steps(task.iterations) {
             let q = match self.is_exact {
@@ -54,6 +55,11 @@ impl Learner for ActorCritic {
             zeta = (zeta * growth).min(f64::MAX);
         }
         run.checkpoint(task.iterations, Estimate::Policy(&policy))
+    }
+
+    fn convergence(&self) -> Convergence {
+        let keeps_improving = self.actor_steps.is_none() && self.critic.batch.is_none();
+        if keeps_improving { Convergence::LastIterate } else { Convergence::Unknown }
     }
 
     fn is_anytime(&self) -> bool {
@@ -121,14 +127,10 @@ pub fn project_onto_simplex(point: &mut [f64], scratch: &mut Vec<f64>) {
 
 impl ActorCritic {
     fn new(settings: &Settings) -> Result<Self> {
-        let count = |steps: &Value| match steps.text() {
-            Ok(_) => steps.choice(&["auto"]).map(|_| None),
-            Err(_) => steps.integer(1..=MAX_ACTOR_STEPS).map(Some),
-        };
         Ok(Self {
             critic: Critic::new(settings)?,
             is_exact: settings.optional("exact_critic", Value::flag)?.unwrap_or(false),
-            actor_steps: settings.optional("actor_steps", count)?.flatten(),
+            actor_steps: settings.count_or_auto("actor_steps", MAX_ACTOR_STEPS)?,
             schedule: settings
                 .optional("actor_step", Schedule::new)?
                 .unwrap_or(Schedule::Geometric),

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::q_learning::Table;
-use super::{Algorithm, Estimate, Learner, Metric, Run, Task};
+use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run, Task};
 use crate::{Parameters, Result};
 
 pub(super) const ALGORITHM: Algorithm = Algorithm {
@@ -55,6 +55,10 @@ impl Learner for Averaged {
                 Ok(())
             },
         )
+    }
+
+    fn convergence(&self) -> Convergence {
+        Convergence::FixedPoint
     }
 
     fn parameters(&self, _: &Task) -> Parameters {

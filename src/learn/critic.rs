@@ -1,7 +1,8 @@
 //! Algorithm 3: the robust Q of a given policy.
 
-use super::{Algorithm, Estimate, Learner, MAX_ITERATIONS, Metric, Run, Task, td};
+use super::{Algorithm, Convergence, Estimate, Learner, MAX_ITERATIONS, Metric, Run, Task, td};
 use crate::input::Settings;
+use crate::sample::splat;
 use crate::simd::Lanes;
 use crate::{Parameters, Result};
 
@@ -19,7 +20,7 @@ pub(super) const ALGORITHM: Algorithm = Algorithm {
 #[derive(Debug)]
 pub(super) struct Critic {
     /// L_Q, if it is not the number of iterations.
-    batch: Option<u64>,
+    pub batch: Option<u64>,
 }
 
 /// What one call of the critic finds.
@@ -30,6 +31,8 @@ pub(super) struct Values {
 }
 
 impl Critic {
+    pub const DEFAULT: Self = Self { batch: None };
+
     pub fn new(settings: &Settings) -> Result<Self> {
         Ok(Self { batch: settings.optional("batch", |batch| batch.integer(1..=MAX_ITERATIONS))? })
     }
@@ -48,9 +51,13 @@ impl Critic {
 
 impl Learner for Critic {
     fn learn(&self, run: &mut Run) -> Result<()> {
-        let policy: Vec<_> = run.task.policy.iter().copied().map(Lanes::splat).collect();
+        let policy = splat(run.task.policy);
         let Values { q, v, gain } = self.evaluate(run, &policy)?;
         run.checkpoint(run.task.iterations, Estimate::Evaluation { q: &q, v: &v, gain })
+    }
+
+    fn convergence(&self) -> Convergence {
+        Convergence::LastIterate
     }
 
     fn is_anytime(&self) -> bool {

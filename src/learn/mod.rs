@@ -34,6 +34,11 @@ pub const ALGORITHMS: [Algorithm; 6] = [
     plug_in::ALGORITHM,
 ];
 
+/// Algorithm 1, or if it is to evaluate a policy Algorithms 5 and 3, with default settings.
+pub(crate) fn basic_learner(evaluates: bool) -> &'static dyn Learner {
+    if evaluates { &critic::Critic::DEFAULT } else { &q_learning::QLearning }
+}
+
 /// The most iterations, and the largest batch, that a run may have.
 pub const MAX_ITERATIONS: u64 = 1 << 40;
 
@@ -109,6 +114,11 @@ pub trait Learner: Debug + Send + Sync {
         true
     }
 
+    /// What theory may assume about where it is heading.
+    fn convergence(&self) -> Convergence {
+        Convergence::Unknown
+    }
+
     /// Whether it works by [`Run::solve_empirical`], which needs no estimator of σ. An estimate
     /// then means one sample.
     fn is_model_based(&self) -> bool {
@@ -137,6 +147,17 @@ pub trait Learner: Debug + Send + Sync {
     fn unseeded_parameters(&self) -> &'static [&'static str] {
         &[]
     }
+}
+
+/// What is known of a learner's limit. It tells an error that fades slowly from one that stays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Convergence {
+    /// Nothing.
+    Unknown,
+    /// It tends to the fixed point of its estimator's mean.
+    FixedPoint,
+    /// It does so as the last iterate of Algorithm 1 or 5, at a rate that the task's step decides.
+    LastIterate,
 }
 
 /// The step size `scale / (t + offset)`, with t counted from 0.

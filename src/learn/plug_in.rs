@@ -1,6 +1,6 @@
 //! The model-based rival: count transitions, and solve the empirical model exactly.
 
-use super::{Algorithm, Estimate, Learner, Metric, Run};
+use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run};
 use crate::Result;
 
 pub(super) const ALGORITHM: Algorithm = Algorithm {
@@ -23,6 +23,10 @@ impl Learner for PlugIn {
             run.checkpoint(samples, Estimate::Optimum(&q))?;
         }
         Ok(())
+    }
+
+    fn convergence(&self) -> Convergence {
+        Convergence::FixedPoint
     }
 
     fn is_model_based(&self) -> bool {

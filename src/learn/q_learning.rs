@@ -1,6 +1,6 @@
 //! Algorithm 1: robust average-reward Q-learning.
 
-use super::{Algorithm, Estimate, Learner, Metric, Run, Task};
+use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run, Task};
 use crate::Result;
 use crate::simd::Lanes;
 
@@ -13,7 +13,7 @@ pub(super) const ALGORITHM: Algorithm = Algorithm {
 };
 
 #[derive(Debug)]
-struct QLearning;
+pub(super) struct QLearning;
 
 impl Learner for QLearning {
     fn learn(&self, run: &mut Run) -> Result<()> {
@@ -29,6 +29,10 @@ impl Learner for QLearning {
                 Ok(())
             },
         )
+    }
+
+    fn convergence(&self) -> Convergence {
+        Convergence::LastIterate
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Estimate, Metric, Step};
 use crate::exact::Problem;
 use crate::model::Layout;
-use crate::sample::{Empirical, Estimator, Sampling, Seeds};
+use crate::sample::{Empirical, Estimator, Noiseless, Sampling, Seeds, splat};
 use crate::simd::{Cpu, LANES, Lanes};
 use crate::{Error, Result};
 
@@ -60,8 +60,7 @@ pub struct Run<'a> {
     pub task: Task<'a>,
     /// The instruction set for the learner's own loops: see [`Cpu::run`].
     pub cpu: Cpu,
-    sampling: Sampling<'a>,
-    seeds: Seeds,
+    supply: Supply<'a>,
     // Each is made when it is first used.
     estimator: Option<Box<dyn Estimator + 'a>>,
     twins: Option<Twins<'a>>,
@@ -71,6 +70,32 @@ pub struct Run<'a> {
     account: Account,
     unreported: u64,
     report_every: u64,
+}
+
+/// Where a run's values of σ come from.
+#[derive(Clone, Copy)]
+enum Supply<'a> {
+    Sampled(Sampling<'a>, Seeds),
+    Exact(Problem<'a>),
+}
+
+impl<'a> Supply<'a> {
+    /// The same supply on other streams.
+    fn for_purpose(self, purpose: &str) -> Self {
+        match self {
+            Self::Sampled(sampling, seeds) => {
+                Self::Sampled(sampling, Seeds { key: seeds.key.with(purpose), ..seeds })
+            }
+            exact => exact,
+        }
+    }
+
+    fn estimator(self) -> Box<dyn Estimator + 'a> {
+        match self {
+            Self::Sampled(sampling, seeds) => sampling.estimator(seeds),
+            Self::Exact(problem) => Box::new(Noiseless::new(problem)),
+        }
+    }
 }
 
 /// Two estimators on the same seeds, which therefore see the same samples and levels.
@@ -92,21 +117,39 @@ impl<'a> Run<'a> {
         checkpoints: &'a [u64],
         observer: &'a mut dyn Observer,
     ) -> Self {
-        let report_every = ROWS_PER_REPORT.div_ceil(task.layout.rows()) as u64;
-        let (cpu, (estimator, twins, empirical)) = (sampling.cpu, Default::default());
+        Self::supplied(task, Supply::Sampled(sampling, seeds), sampling.cpu, checkpoints, observer)
+    }
+
+    /// One replica's run in which every estimate is exact.
+    pub(crate) fn without_noise(
+        task: Task<'a>,
+        problem: Problem<'a>,
+        cpu: Cpu,
+        checkpoints: &'a [u64],
+        observer: &'a mut dyn Observer,
+    ) -> Self {
+        Self::supplied(task, Supply::Exact(problem), cpu, checkpoints, observer)
+    }
+
+    fn supplied(
+        task: Task<'a>,
+        supply: Supply<'a>,
+        cpu: Cpu,
+        checkpoints: &'a [u64],
+        observer: &'a mut dyn Observer,
+    ) -> Self {
         Self {
             task,
             cpu,
-            sampling,
-            seeds,
-            estimator,
-            twins,
-            empirical,
+            supply,
+            estimator: None,
+            twins: None,
+            empirical: None,
             observer,
             checkpoints,
             account: Account::default(),
             unreported: 0,
-            report_every,
+            report_every: ROWS_PER_REPORT.div_ceil(task.layout.rows()) as u64,
         }
     }
 
@@ -163,7 +206,12 @@ impl<'a> Run<'a> {
     /// lane's empirical model. A lane whose model has several gains keeps what `q` held, and one
     /// on which the solver does not converge gets NaN. Both are counted in the results.
     pub fn solve_empirical(&mut self, per_row: u64, q: &mut [Lanes]) -> Result<()> {
-        let (sampling, seeds) = (self.sampling, self.seeds_for("empirical"));
+        let (sampling, seeds) = match self.supply.for_purpose("empirical") {
+            Supply::Sampled(sampling, seeds) => (sampling, seeds),
+            Supply::Exact(problem) => {
+                return problem.solve(None).map(|exact| q.copy_from_slice(&splat(&exact.q)));
+            }
+        };
         let empirical = self.empirical.get_or_insert_with(|| Empirical::new(sampling, seeds));
         empirical.grow_to(per_row);
         for (lane, model) in empirical.models(self.task.layout, self.task.rewards).enumerate() {
@@ -226,19 +274,15 @@ impl<'a> Run<'a> {
         total
     }
 
-    fn seeds_for(&self, purpose: &str) -> Seeds {
-        Seeds { key: self.seeds.key.with(purpose), ..self.seeds }
-    }
-
     #[inline]
     fn estimator(&mut self) -> &mut (dyn Estimator + 'a) {
-        &mut **self.estimator.get_or_insert_with(|| self.sampling.estimator(self.seeds))
+        &mut **self.estimator.get_or_insert_with(|| self.supply.estimator())
     }
 
     fn twins(&mut self) -> &mut Twins<'a> {
         let twins = self.twins.take().unwrap_or_else(|| {
             let [current, mut baseline] =
-                [(); 2].map(|()| self.sampling.estimator(self.seeds_for("twins")));
+                [(); 2].map(|()| self.supply.for_purpose("twins").estimator());
             baseline.aim(&self.per_state());
             Twins { current, baseline, scratch: self.per_row() }
         });

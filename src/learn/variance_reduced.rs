@@ -1,7 +1,7 @@
 //! Variance-reduced Q-learning, after Wainwright (arXiv:1906.04697).
 
 use super::q_learning::Table;
-use super::{Algorithm, Estimate, Learner, Metric, Run};
+use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run};
 use crate::Result;
 
 pub(super) const ALGORITHM: Algorithm = Algorithm {
@@ -41,6 +41,10 @@ impl Learner for VarianceReduced {
             }
         }
         run.checkpoint(task.iterations, Estimate::Optimum(&table.q))
+    }
+
+    fn convergence(&self) -> Convergence {
+        Convergence::FixedPoint
     }
 
     /// The epochs are counted back from the budget, so that every budget ends one.

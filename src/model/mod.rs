@@ -87,6 +87,13 @@ impl Model {
         &self.rewards
     }
 
+    /// The same model with `extra` added to the reward of each row.
+    pub(crate) fn paying_more(&self, extra: &[f64]) -> Self {
+        let mut model = self.clone();
+        model.rewards.iter_mut().zip(extra).for_each(|(reward, extra)| *reward += extra);
+        model
+    }
+
     /// The next-state distribution of each row.
     pub fn transitions(&self) -> &SparseRows {
         &self.transitions

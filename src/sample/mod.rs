@@ -8,6 +8,7 @@ mod empirical;
 mod levels;
 mod moments;
 mod narrow;
+mod noiseless;
 mod one_sample;
 mod simulator;
 mod source;
@@ -18,6 +19,7 @@ mod wide;
 pub(crate) use empirical::Empirical;
 pub use levels::{Levels, MAX_LEVEL};
 pub use moments::{Moments, Stratified, one_sample_variance};
+pub(crate) use noiseless::Noiseless;
 pub use simulator::Simulator;
 pub use source::{Simulate, Source};
 pub use streams::{Seeds, Stream};
@@ -134,6 +136,17 @@ pub(crate) struct Needs {
 }
 
 impl Needs {
+    /// For a learner that solves empirical models, where each solution counts as many estimates.
+    pub fn of_solving(model: &Model) -> Self {
+        let (rows, entries) = (model.layout().rows(), model.transitions().entries());
+        let bytes = LANES * (64 * rows + 16 * entries) + 48 * entries;
+        Self {
+            nanoseconds: 5.0 + entries as f64 / rows as f64,
+            bytes: bytes as u64,
+            is_in_step: false,
+        }
+    }
+
     pub fn new(model: &Model, ball: &dyn Ball, rule: Rule) -> Self {
         let (states, rows, entries) =
             (model.layout().states(), model.layout().rows(), model.transitions().entries());
@@ -155,6 +168,11 @@ impl Needs {
         let is_in_step = matches!(kernel, Kernel::OneSample(_) | Kernel::Narrow(_));
         Self { nanoseconds, bytes: (bytes + 64 * (4 * rows + states)) as u64, is_in_step }
     }
+}
+
+/// The same numbers in every lane.
+pub(crate) fn splat(numbers: &[f64]) -> Vec<Lanes> {
+    numbers.iter().copied().map(Lanes::splat).collect()
 }
 
 /// One replica's numbers out of all lanes'.

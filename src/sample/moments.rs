@@ -91,7 +91,7 @@ impl Sampling<'_> {
     /// Per row, the moments of `sweeps` × 8 estimates of σ(`v`), each less the row's `origin`.
     pub fn moments(self, v: &[f64], origins: &[f64], key: Digest, sweeps: u64) -> Vec<Moments> {
         let mut estimator = self.estimator(Seeds { key, first_replica: 0, replicas: LANES });
-        estimator.aim(&v.iter().copied().map(Lanes::splat).collect::<Vec<_>>());
+        estimator.aim(&super::splat(v));
         let mut sigma = vec![Lanes::ZERO; origins.len()];
         let mut sums = vec![[Lanes::ZERO; 4]; origins.len()];
         for _ in 0..sweeps {
