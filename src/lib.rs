@@ -51,6 +51,7 @@ pub mod stats;
 pub mod store;
 pub mod sweep;
 pub mod text;
+mod theory;
 mod watcher;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -34,8 +34,8 @@ impl Target {
     /// The checked sweep, and the folder for its results.
     fn plan(&self, program: &Program, console: &Console) -> Result<(Plan, Folder)> {
         let sweep = Sweep::read(&self.sweep)?;
-        let plan = Plan::with_algorithms(&sweep, &program.algorithms, console)?;
-        Ok((plan, jobs::folder(self.out.clone(), &sweep.name)))
+        let folder = jobs::folder(self.out.clone(), &sweep.name);
+        Ok((Plan::for_folder(&sweep, &program.algorithms, &folder, console)?, folder))
     }
 }
 
@@ -69,6 +69,7 @@ fn forecast(plan: &Plan, folder: &Folder, shard: Shard) -> Result<()> {
             &format!("{} {variant}", cell.algorithm),
         ];
         let needs = [
+            cell.iterations().to_string(),
             own.replicas.to_string(),
             time(own.seconds),
             significant(own.samples, 2),
@@ -76,8 +77,17 @@ fn forecast(plan: &Plan, folder: &Folder, shard: Shard) -> Result<()> {
         ];
         rows.push(names.into_iter().cloned().chain(needs).collect());
     }
-    let headings =
-        ["model", "set", "radius", "algorithm", "replicas to run", "core time", "samples", "disk"];
+    let headings = [
+        "model",
+        "set",
+        "radius",
+        "algorithm",
+        "iterations",
+        "replicas to run",
+        "core time",
+        "samples",
+        "disk",
+    ];
     print(table::grid(&Grid::new(&headings, rows)))?;
     print(format_args!(
         "\n{}: about {} on {}, {} samples, {} on disk",

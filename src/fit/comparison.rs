@@ -50,31 +50,18 @@ pub(super) fn compare(fits: &[Fit]) -> Vec<Comparison> {
     let mut all = Vec::new();
     for group in rivals(fits, true) {
         let baseline = group[0];
-        for (&fit, theirs) in group[1..]
+        let reached = fits[baseline]
+            .analysis
+            .complexity
             .iter()
-            .flat_map(|fit| fits[baseline].analysis.complexity.iter().map(move |own| (fit, own)))
-        {
-            let ours = needed(&fits[fit], theirs.epsilon)
-                .filter(|_| theirs.reached && theirs.samples.value > 0.0);
-            all.extend(ours.map(|Complexity { epsilon, samples, reached }| Comparison {
-                fit,
-                baseline,
-                epsilon,
-                ratio: samples.over(theirs.samples),
-                reached,
+            .filter(|own| own.reached && own.samples.value > 0.0);
+        for &fit in &group[1..] {
+            all.extend(reached.clone().map(|theirs| {
+                let Complexity { epsilon, samples, reached } =
+                    fits[fit].analysis.samples_needed(theirs.epsilon);
+                Comparison { fit, baseline, epsilon, ratio: samples.over(theirs.samples), reached }
             }));
         }
     }
     all
-}
-
-/// N(ε) from a fit's table. Below the table's end, the bound at its end still holds.
-fn needed(fit: &Fit, epsilon: f64) -> Option<Complexity> {
-    let table = &fit.analysis.complexity;
-    let bound = || table.iter().find(|own| !own.reached && own.epsilon > epsilon);
-    table
-        .iter()
-        .find(|own| own.epsilon == epsilon)
-        .or_else(bound)
-        .map(|own| Complexity { epsilon, ..*own })
 }

@@ -1,7 +1,10 @@
 //! Fits stored results, or curves from any other program.
 
+mod accuracy;
 mod comparison;
+mod diagnosis;
 mod external;
+mod remedy;
 mod scaling;
 mod stored;
 mod summary;
@@ -11,13 +14,13 @@ use std::collections::BTreeMap;
 
 pub use comparison::Comparison;
 pub(crate) use comparison::rivals;
+pub use diagnosis::Diagnosis;
 pub use scaling::Scaling;
 pub use summary::Summary;
 
 use crate::Result;
 use crate::input::{Data, Value};
-use crate::learn::Metric;
-use crate::stats::{Analysis, Criterion, Curves, Diagnosis, analyse, diagnose};
+use crate::stats::{Analysis, Criterion, Curves, Expectation, analyse};
 use crate::store::{CellRecord, Manifest};
 
 /// One metric of one cell, analysed.
@@ -33,6 +36,8 @@ pub struct Fit {
     pub metric: String,
     /// How the replicas' errors were combined.
     pub criterion: Criterion,
+    /// What was known beforehand.
+    pub expected: Expectation,
     /// What was measured.
     pub analysis: Analysis,
     /// Why the verdict is not `consistent`.
@@ -81,28 +86,33 @@ impl Options {
 }
 
 impl Fit {
+    /// A `record` comes with the place of this metric among its own.
     fn new(
         cell: String,
-        record: Option<&CellRecord>,
+        record: Option<(&CellRecord, usize)>,
         metric: &str,
         curves: &Curves,
         options: &Options,
     ) -> Self {
-        let scores_policy = metric == Metric::PolicyGap.name();
-        let usual = if scores_policy { Criterion::Mean } else { Criterion::RootMeanSquare };
-        let criterion = options.quantile.map_or(usual, Criterion::Quantile);
-        let analysis = analyse(curves, criterion, &options.epsilons);
-        let clues = record.map(|record| record.theory.clues).unwrap_or_default();
-        let diagnosis = diagnose(&analysis, &clues, scores_policy);
-        let (record, metric) = (record.cloned(), metric.to_owned());
-        Self { cell, record, variant: String::new(), metric, criterion, analysis, diagnosis }
+        let criterion = options.quantile.map_or(Criterion::usual(metric), Criterion::Quantile);
+        let expected = record.map(|(record, at)| record.expectation(at)).unwrap_or_default();
+        let mut fit = Self {
+            cell,
+            record: record.map(|(record, _)| record.clone()),
+            variant: String::new(),
+            metric: metric.to_owned(),
+            criterion,
+            analysis: analyse(curves, &expected, criterion, &options.epsilons),
+            expected,
+            diagnosis: None,
+        };
+        fit.diagnosis = diagnosis::diagnose(&fit);
+        fit
     }
 
-    /// The constant that theory predicts, which is for the root mean square of `q_error`.
+    /// The constant that theory predicts, which is for the root mean square.
     pub fn predicted_constant(&self) -> Option<f64> {
-        let applies =
-            self.metric == Metric::QError.name() && self.criterion == Criterion::RootMeanSquare;
-        self.record.as_ref()?.theory.predicted_constant.filter(|_| applies)
+        self.expected.constant.filter(|_| self.criterion == Criterion::RootMeanSquare)
     }
 
     /// The algorithm in words: "q-learning (minibatch=8)".

@@ -1,10 +1,8 @@
 //! Curves from a results folder.
 
-use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::{Fit, Fits, Options, comparison, scaling, variants};
-use crate::stats::Curves;
 use crate::store::{CellRecord, Folder, Measurements, Part, missing};
 use crate::{Error, Result};
 
@@ -43,14 +41,14 @@ impl Fits {
         };
         let parts_of = |cell: &CellRecord| parts.get(&cell.key).map_or(&[][..], Vec::as_slice);
         let fit_cell = |(cell, variant): (&CellRecord, String)| {
-            let all = gather(folder, cell, parts_of(cell), manifest.replicas)?;
+            let all = gather(folder, cell, parts_of(cell))?;
             let fit = |(at, metric): (usize, &crate::learn::Metric)| Fit {
                 variant: variant.clone(),
                 ..Fit::new(
                     cell.id.clone(),
-                    Some(cell),
+                    Some((cell, at)),
                     metric.name(),
-                    &curves(cell, &all, at),
+                    &all.curves(cell, at),
                     &options,
                 )
             };
@@ -64,7 +62,7 @@ impl Fits {
         };
         let by_cell = manifest.cells.par_iter().zip(variants(&manifest.cells)).map(fit_cell);
         let fits = by_cell.collect::<Result<Vec<_>>>()?.concat();
-        let lack = |cell| describe_gaps(cell, parts_of(cell), manifest.replicas);
+        let lack = |cell| describe_gaps(cell, parts_of(cell));
         let missing = manifest.cells.iter().filter_map(lack).collect();
         Ok(Self {
             scalings: scaling::along_axes(&fits),
@@ -83,16 +81,11 @@ impl Fits {
 }
 
 /// Each stored replica of a cell once, in order, even if copying shards together doubled some.
-fn gather(
-    folder: &Folder,
-    cell: &CellRecord,
-    parts: &[Part],
-    replicas: u64,
-) -> Result<Measurements> {
+fn gather(folder: &Folder, cell: &CellRecord, parts: &[Part]) -> Result<Measurements> {
     let (per_replica, mut all) = (cell.budgets.len() * cell.metrics.len(), Measurements::default());
     for part in parts {
         let (first, end) =
-            (part.replicas.start.max(all.replicas.end), part.replicas.end.min(replicas));
+            (part.replicas.start.max(all.replicas.end), part.replicas.end.min(cell.replicas));
         if first < end {
             let own = folder.load(cell, part)?;
             let row = |replica: u64| (replica - part.replicas.start) as usize * per_replica;
@@ -105,24 +98,8 @@ fn gather(
     Ok(all)
 }
 
-fn curves(cell: &CellRecord, all: &Measurements, metric: usize) -> Curves {
-    let (checkpoints, metrics) = (cell.budgets.len(), cell.metrics.len());
-    let shape = (all.errors.len() / checkpoints / metrics, checkpoints);
-    let row = |(replica, checkpoint): (usize, usize)| {
-        (replica * checkpoints + checkpoint) * metrics + metric
-    };
-    let unsolved =
-        |at: usize| (0..shape.0).filter(|&replica| all.unsolved[row((replica, at))]).count();
-    Curves {
-        budgets: cell.budgets.iter().map(|&budget| budget as f64).collect(),
-        logarithms: Some(cell.logarithms.clone()),
-        unsolved: (0..checkpoints).map(unsolved).collect(),
-        samples: Array2::from_shape_fn(shape, |at| all.samples[row(at)] as f64),
-        errors: Array2::from_shape_fn(shape, |at| all.errors[row(at)]),
-    }
-}
-
-fn describe_gaps(cell: &CellRecord, parts: &[Part], replicas: u64) -> Option<String> {
+fn describe_gaps(cell: &CellRecord, parts: &[Part]) -> Option<String> {
+    let replicas = cell.replicas;
     let gaps = missing(0..replicas, parts);
     let count: u64 = gaps.iter().map(|gap| gap.end - gap.start).sum();
     let mut runs: Vec<_> =

@@ -1,7 +1,8 @@
 //! The fits in words and rounded figures, for the terminal and the report alike.
 
-use super::{Comparison, Fit, Fits, Scaling};
-use crate::stats::{Complexity, Diagnosis, Interval, Verdict};
+use super::accuracy::shared_epsilons;
+use super::{Comparison, Diagnosis, Fit, Fits, Scaling};
+use crate::stats::Interval;
 use crate::store::CellRecord;
 use crate::text::{Grid, Passage, counted, fixed, scientific, significant};
 
@@ -67,6 +68,18 @@ impl Summary {
             shared.push(criterion.clone());
         }
         shared.extend(replicas.map(|count| counted(count.parse().unwrap_or(0), "replica")));
+        if fits.manifest.is_some() {
+            let iterations = each(&|fit| fit.analysis.last().budget.to_string());
+            let iterations = verdicts.add_unless_shared("iterations", iterations);
+            shared.extend(iterations.map(|count| format!("{count} iterations")));
+        }
+        let level = |fit: &Fit| fit.record.as_ref()?.theory.clues.max_level;
+        if fits.fits.iter().any(|fit| level(fit).is_some()) {
+            verdicts.add(
+                "level",
+                each(&|fit| level(fit).map(|own| own.to_string()).unwrap_or_default()),
+            );
+        }
         add_complexity(&mut verdicts, fits);
         verdicts.add("slope", each(&|fit| fixed(fit.analysis.slope.value, 2)));
         verdicts.add("95% interval", each(&|fit| bracket(fit.analysis.slope)));
@@ -99,26 +112,27 @@ impl Summary {
     }
 }
 
-/// N(ε) at each ε that all fits share, or else at the least ε that each one reached.
+/// N(ε) at each ε asked for, or else at [one that the rows share](shared_epsilons).
 fn add_complexity(grid: &mut Grid, fits: &Fits) {
-    let tables: Vec<_> = fits.fits.iter().map(|fit| &fit.analysis.complexity).collect();
-    let samples = |needed: &Complexity| {
+    let samples = |fit: &Fit, epsilon: f64| {
+        let needed = fit.analysis.samples_needed(epsilon);
         format!("{}{}", if needed.reached { "" } else { ">" }, scientific(needed.samples.value, 3))
     };
     if fits.epsilons.is_empty() {
-        let least: Vec<_> =
-            tables.iter().map(|table| table.iter().rfind(|needed| needed.reached)).collect();
+        let epsilons = shared_epsilons(&fits.fits);
         grid.add(
             "ε",
-            least.iter().map(|own| own.map(|own| significant(own.epsilon, 3)).unwrap_or_default()),
+            epsilons.iter().map(|own| own.map(|own| significant(own, 3)).unwrap_or_default()),
         );
-        grid.add("N(ε)", least.iter().map(|own| own.map(samples).unwrap_or_default()));
-    }
-    for (at, epsilon) in fits.epsilons.iter().enumerate().take(MOST_EPSILONS) {
+        let rows = fits.fits.iter().zip(&epsilons);
         grid.add(
-            &format!("N({})", significant(*epsilon, 6)),
-            tables.iter().map(|table| samples(&table[at])),
+            "N(ε)",
+            rows.map(|(fit, own)| own.map(|own| samples(fit, own)).unwrap_or_default()),
         );
+    }
+    for &epsilon in fits.epsilons.iter().take(MOST_EPSILONS) {
+        let heading = format!("N({})", significant(epsilon, 6));
+        grid.add(&heading, fits.fits.iter().map(|fit| samples(fit, epsilon)));
     }
 }
 
@@ -137,7 +151,7 @@ fn add_verdicts(grid: &mut Grid, fits: &Fits) -> Vec<String> {
     };
     grid.add("verdict", fits.fits.iter().map(cell));
     let remark = |(own, number): (&Diagnosis, usize)| {
-        format!("({number}) Likely cause: {}. Remedy: {}.", own.cause, own.remedy)
+        format!("({number}) Cause: {}. Remedy: {}.", own.cause, own.remedy)
     };
     diagnoses.iter().zip(1..).map(remark).collect()
 }
@@ -154,8 +168,25 @@ fn caveats(fits: &Fits) -> Vec<String> {
         share(cells.iter().filter(|cell| cell.theory.within_theorem == Some(false)).count());
     let tuned = tuned.map(|which| format!("Steps were tuned from the true model in {which}."));
     let outside = outside
-        .map(|which| format!("Outside the paper's theorems: {which}. `slopewise check` says why."));
-    tuned.into_iter().chain(outside).collect()
+        .map(|which| format!("Outside the paper's theorems: {which}. `slopewise check` tests the model and radius; a small step, level or batch counts too."));
+    let has_auto_level = |cell: &&CellRecord| {
+        cell.theory.clues.max_level.is_some()
+            && !cell.settings.get("max_level").is_some_and(|own| own.is_number())
+    };
+    let level = cells.iter().find(has_auto_level).map(|_| {
+        "N(ε) and the constant depend on MLMC's level, which follows iterations; set max_level to \
+         compare runs of different lengths."
+            .to_owned()
+    });
+    let unsolved: usize =
+        fits.fits.chunk_by(|a, b| a.cell == b.cell).map(|own| own[0].analysis.unsolved).sum();
+    let unsolved = (unsolved > 0).then(|| {
+        format!(
+            "{} had no exact answer; see the column `unsolved`.",
+            counted(unsolved, "empirical model")
+        )
+    });
+    [tuned, level, unsolved, outside].into_iter().flatten().collect()
 }
 
 fn scalings(all: &[Scaling]) -> Grid {
@@ -180,17 +211,10 @@ fn scalings(all: &[Scaling]) -> Grid {
 }
 
 fn comparisons(fits: &Fits) -> Grid {
-    let mut shown = Vec::new();
-    for own in fits.comparisons.chunk_by(|a, b| a.fit == b.fit) {
-        // The least ε at which the ratio is bounded, unless the rival stalls before the baseline.
-        let has_stalled = fits.fits[own[0].fit].analysis.verdict == Verdict::Floor;
-        let last = own.iter().rfind(|one| one.ratio.high.is_finite() && !has_stalled);
-        shown.extend(if fits.epsilons.is_empty() {
-            last.map_or(&own[own.len() - 1..], std::slice::from_ref)
-        } else {
-            own
-        });
-    }
+    let epsilons = shared_epsilons(&fits.fits);
+    let is_shown =
+        |own: &&Comparison| !fits.epsilons.is_empty() || epsilons[own.fit] == Some(own.epsilon);
+    let shown: Vec<_> = fits.comparisons.iter().filter(is_shown).collect();
     let mut grid = Grid::with_rows(shown.len());
     let each = |cell: &dyn Fn(&Comparison, &Fit) -> String| {
         shown.iter().map(|own| cell(own, &fits.fits[own.fit])).collect::<Vec<_>>()

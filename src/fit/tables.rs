@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Fit, Fits};
 use crate::stats::Interval;
 use crate::store::Kind::{Flag, Integer, Number, Text};
-use crate::store::{Folder, Frame, Row};
+use crate::store::{CellRecord, Folder, Frame, Row};
 use crate::{Parameters, Result};
 
 fn keyed(fit: &Fit) -> Row {
@@ -15,9 +15,8 @@ fn keyed(fit: &Fit) -> Row {
 fn fit_row(fit: &Fit) -> Row {
     let (record, analysis, diagnosis) =
         (fit.record.as_ref(), &fit.analysis, fit.diagnosis.as_ref());
-    let theory = record.map(|record| record.theory);
-    let window =
-        || analysis.points.iter().filter(|point| point.in_window).map(|point| point.samples);
+    let theory = record.map(|record| &record.theory);
+    let allotment = record.map(|record| &record.allotment);
     let constant =
         if analysis.constant.value > 0.0 { analysis.constant } else { Interval::UNDEFINED };
     Row::default()
@@ -37,13 +36,20 @@ fn fit_row(fit: &Fit) -> Row {
         .put("remedy", Text, diagnosis.map(|diagnosis| &diagnosis.remedy))
         .put("criterion", Text, fit.criterion.to_string())
         .put("replicas", Integer, analysis.replicas)
+        .put("iterations", Integer, record.map(CellRecord::iterations))
+        .put("max_level", Integer, theory.and_then(|theory| theory.clues.max_level))
         .put("diverged", Integer, analysis.diverged)
         .put("unsolved", Integer, analysis.unsolved)
-        .put("window_first", Number, window().next())
-        .put("window_last", Number, window().next_back())
-        .put("final_error", Number, analysis.points.last().map(|point| point.error.value))
+        .put("window_first", Number, analysis.window()[0].samples)
+        .put("window_last", Number, analysis.last().samples)
+        .put("final_error", Number, analysis.last().error.value)
         .put("within_theorem", Flag, theory.and_then(|theory| theory.within_theorem))
         .put("step_tuned", Flag, theory.map(|theory| theory.step_tuned))
+        .put("step_scale", Number, theory.and_then(|theory| Some(theory.clues.step?.0)))
+        .put("floor", Number, Some(fit.expected.floor).filter(|&floor| floor > 0.0))
+        .put("auto_iterations", Flag, allotment.map(|own| own.auto_iterations))
+        .put("pilot_estimates", Number, allotment.map(|own| own.pilot_estimates))
+        .put("needed_estimates", Number, allotment.and_then(|own| Some(own.shortfall?.estimates)))
         .put("spectral_gap", Number, theory.and_then(|theory| theory.clues.spectral_gap))
         .put("settings", Text, record.map(|record| json!(record.settings).to_string()))
 }

@@ -77,6 +77,15 @@ impl Settings {
         self.get(key).map(read).transpose()
     }
 
+    /// A whole number from 1 to `most`, or `None` if `key` is `"auto"` or missing.
+    pub fn count_or_auto(&self, key: &str, most: u64) -> Result<Option<u64>> {
+        let Some(value) = self.get(key).filter(|value| value.choice(&["auto"]).is_err()) else {
+            return Ok(None);
+        };
+        let remedy = format!("must be \"auto\" or a whole number from 1 to {most}");
+        value.integer(1..=most).map(Some).map_err(|_| value.refuse(remedy))
+    }
+
     /// The value of `key`. If it is missing, the error shows `example`.
     pub fn require(&self, key: &str, example: &str) -> Result<&Value> {
         let problem = || format!("`{key}` is missing; give it, as in {key} = {example}");

@@ -141,7 +141,8 @@ fn run(
     };
     wait_for(py, progress, move |watcher| {
         let (folder, _keep_until_done) = (jobs::folder(out, &sweep.name), scratch);
-        let run = || jobs::run(&Plan::new(&sweep, watcher)?, &folder, shard, watcher, |_| Ok(()));
+        let plan = || Plan::for_folder(&sweep, &ALGORITHMS, &folder, watcher);
+        let run = || jobs::run(&plan()?, &folder, shard, watcher, |_| Ok(()));
         let fits = jobs::on_threads(threads.map(|count| count as u16), run)?;
         Ok((folder.root().to_owned(), tables_of(&fits)?))
     })

@@ -24,7 +24,7 @@ pub(super) fn page(fits: &Fits, summary: Summary) -> Page {
         id: "verdicts",
         passage: Passage { heading: "Verdicts".into(), grid: summary.verdicts, remarks },
         lead: format!(
-            "{}: {}. A slope is consistent if its 95% interval lies within −2 ± {BAND}.",
+            "{}: {}. A curve is consistent if it has settled and its slope's 95% interval lies within −2 ± {BAND}.",
             summary.shared,
             tally(fits)
         ),
@@ -74,7 +74,6 @@ pub(super) fn page(fits: &Fits, summary: Summary) -> Page {
     let provenance = manifest.map(|own| {
         vec![
             ("seed", own.seed.to_string()),
-            ("replicas", own.replicas.to_string()),
             ("run by", format!("slopewise {}", own.version)),
             ("results format", own.format.to_string()),
         ]

@@ -10,6 +10,7 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::Curves;
+use crate::learn::Metric;
 
 /// Fewer replicas than this say too little about their own spread to give an interval.
 pub const LEAST_REPLICAS: usize = 8;
@@ -27,6 +28,13 @@ pub enum Criterion {
     Mean,
     /// The least error that this share of the replicas do not exceed.
     Quantile(f64),
+}
+
+impl Criterion {
+    /// The one that the paper's theorem about the metric of this name is stated in.
+    pub fn usual(metric: &str) -> Self {
+        if metric == Metric::PolicyGap.name() { Self::Mean } else { Self::RootMeanSquare }
+    }
 }
 
 impl Display for Criterion {
@@ -96,6 +104,13 @@ pub(super) struct Curve {
     pub errors: Vec<f64>,
     pub log_samples: Vec<f64>,
     pub log_errors: Vec<f64>,
+}
+
+impl Curve {
+    pub fn new(samples: Vec<f64>, errors: Vec<f64>) -> Self {
+        let logs = |all: &[f64]| all.iter().copied().map(libm::log).collect();
+        Self { log_samples: logs(&samples), log_errors: logs(&errors), samples, errors }
+    }
 }
 
 pub(super) struct Bootstrap {
@@ -218,7 +233,6 @@ impl Bundles {
                 self.ranked.iter().map(|all| quantile(all, share)).collect()
             }
         };
-        let logs = |all: &[f64]| all.iter().copied().map(libm::log).collect();
-        Curve { log_samples: logs(&samples), log_errors: logs(&errors), samples, errors }
+        Curve::new(samples, errors)
     }
 }

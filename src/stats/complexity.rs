@@ -1,7 +1,7 @@
 //! N(ε): the samples after which the error stays at or below ε.
 
-use super::Interval;
 use super::bootstrap::{Bootstrap, Curve};
+use super::{Interval, Point};
 use crate::model::extremes;
 
 /// The most rows in a table of N(ε) whose ε were not chosen by the user: twenty decades.
@@ -35,6 +35,14 @@ pub(super) fn tabulate(bootstrap: &Bootstrap, chosen: &[f64]) -> Vec<Complexity>
     };
     let epsilons = if chosen.is_empty() { ladder(&observed.errors) } else { chosen.to_vec() };
     epsilons.into_iter().map(entry).collect()
+}
+
+pub(super) fn without_interval(points: &[Point], epsilon: f64) -> Complexity {
+    let (samples, errors) = points.iter().map(|own| (own.samples, own.error.value)).unzip();
+    let curve = Curve::new(samples, errors);
+    let needed = samples_needed(&curve, epsilon);
+    let samples = Interval { value: needed.min(extremes(&curve.samples).1), ..Interval::UNDEFINED };
+    Complexity { epsilon, samples, reached: needed.is_finite() }
 }
 
 /// N(ε) at evenly spread ε, from the largest error down to where the run can still bound it.

@@ -3,21 +3,25 @@
 //! The budget is varied and the error measured; only then is the relation inverted. Intervals
 //! come from resampling whole replicas, because one replica's checkpoints are correlated.
 
+mod bend;
 mod bootstrap;
 mod complexity;
-mod diagnosis;
+mod expectation;
 mod line;
-mod predict;
 mod verdict;
 
-use ndarray::Array2;
+use std::ops::Range;
 
+use ndarray::Array2;
+use smallvec::SmallVec;
+
+pub use bend::Bend;
 pub use bootstrap::{Criterion, Interval, LEAST_REPLICAS};
 pub use complexity::Complexity;
-pub use diagnosis::{Clues, Diagnosis, diagnose};
+pub use expectation::{Expectation, Transient, WINDOW};
 pub use line::{Line, PowerLaw};
-pub use predict::{MAX_PREDICTED_ROWS, predicted_square_error};
-pub use verdict::{BAND, THEORY, Verdict};
+pub(crate) use verdict::VISIBLE_FLOOR;
+pub use verdict::{BAND, LEAST_WINDOW, THEORY, Unsettled, Verdict};
 
 use bootstrap::{Bootstrap, Curve};
 
@@ -71,8 +75,12 @@ pub struct Analysis {
     pub raw_slope: Interval,
     /// The geometric mean of N ε² over the window.
     pub constant: Interval,
+    /// How the slope changes within the window.
+    pub bend: Bend,
     /// What the slope says about the claim.
     pub verdict: Verdict,
+    /// Why the verdict is `unsettled`, if it is.
+    pub unsettled: Option<Unsettled>,
     /// N(ε) at each ε asked for.
     pub complexity: Vec<Complexity>,
     /// N(ε) over the whole range that was reached, for drawing.
@@ -80,65 +88,129 @@ pub struct Analysis {
 }
 
 /// Analyses `curves`. If `epsilons` is empty, N(ε) is tabulated along 1, 2, 5, 10, ….
-pub fn analyse(curves: &Curves, criterion: Criterion, epsilons: &[f64]) -> Analysis {
-    let (bootstrap, budgets) = (Bootstrap::new(curves, criterion), &curves.budgets);
+pub fn analyse(
+    curves: &Curves,
+    expected: &Expectation,
+    criterion: Criterion,
+    epsilons: &[f64],
+) -> Analysis {
+    let bootstrap = Bootstrap::new(curves, criterion);
+    let budgets = &curves.budgets;
     let window = window(budgets);
-    let logarithms = &curves.logarithms;
-    let slope_over = |span: std::ops::Range<usize>, logarithms: &Option<Vec<f64>>| {
-        let descent = |curve: &Curve| {
-            // With nothing sampled there is no cost to speak of, so the budget stands in.
-            let cost = |at: usize| match curve.samples[at] > 0.0 {
-                true => {
-                    curve.log_samples[at]
-                        - logarithms.as_ref().map_or(0.0, |own| libm::log(own[at]))
-                }
-                false => libm::log(budgets[at]),
-            };
-            let costs: Vec<_> = span.clone().map(cost).collect();
-            Line::through(&costs, &curve.log_errors[span.clone()]).slope
-        };
-        // The noise is in the errors, so they are regressed on cost and the result inverted.
-        bootstrap
-            .interval(descent)
-            .map_falling(|b| if b >= 0.0 { f64::NEG_INFINITY } else { 1.0 / b })
-    };
+    let raw_costs = Costs::new(budgets, None);
+    let costs = Costs::new(budgets, curves.logarithms.as_deref());
     let point = |(at, &budget): (usize, &f64)| Point {
         budget,
         samples: bootstrap.observed.samples[at],
         error: bootstrap.interval(|curve| curve.errors[at]).map_rising(|error| error.max(0.0)),
-        local_slope: slope_over(neighbours(budgets, at), logarithms),
+        local_slope: costs.slope(&bootstrap, neighbours(budgets, at)),
         in_window: window.contains(&at),
     };
-    let log_constant = |curve: &Curve| {
-        let terms = window.clone().map(|at| curve.log_samples[at] + 2.0 * curve.log_errors[at]);
-        terms.sum::<f64>() / window.len() as f64
+    let measured = constant(&bootstrap, &window);
+    let evidence = verdict::Evidence {
+        curves,
+        expected,
+        bootstrap: &bootstrap,
+        window: window.clone(),
+        slope: costs.slope(&bootstrap, window.clone()),
+        bend: Bend::new(&bootstrap, budgets, &window, |curve, span| costs.descent(curve, span)),
+        constant: match criterion == Criterion::RootMeanSquare || expected.constant.is_none() {
+            true => measured,
+            false => constant(&Bootstrap::new(curves, Criterion::RootMeanSquare), &window),
+        },
+        diverged: count_diverged(&curves.errors),
     };
-    let slope = slope_over(window.clone(), logarithms);
-    let diverged = count_diverged(&curves.errors);
-    let evidence =
-        verdict::Evidence { curves, bootstrap: &bootstrap, window: window.len(), slope, diverged };
+    let (verdict, unsettled) = evidence.verdict();
     Analysis {
         replicas: curves.errors.nrows(),
-        diverged,
+        diverged: evidence.diverged,
         unsolved: curves.unsolved.iter().sum(),
         points: budgets.iter().enumerate().map(point).collect(),
-        slope,
-        raw_slope: slope_over(window.clone(), &None),
-        constant: bootstrap.interval(log_constant).map_rising(libm::exp),
-        verdict: evidence.verdict(),
+        slope: evidence.slope,
+        raw_slope: raw_costs.slope(&bootstrap, window.clone()),
+        constant: measured,
+        bend: evidence.bend,
+        verdict,
+        unsettled,
         frontier: complexity::frontier(&bootstrap),
         complexity: complexity::tabulate(&bootstrap, epsilons),
     }
 }
 
-/// The upper half of the budgets on a log scale. The rule never looks at the errors.
-fn window(budgets: &[f64]) -> std::ops::Range<usize> {
-    let middle = (budgets[0] * budgets[budgets.len() - 1]).sqrt();
-    budgets.partition_point(|&budget| budget < middle * (1.0 - 1e-12))..budgets.len()
+impl Analysis {
+    /// The checkpoints that the fit uses.
+    pub fn window(&self) -> &[Point] {
+        &self.points[self.points.partition_point(|point| !point.in_window)..]
+    }
+
+    /// N(ε), with its interval if ε is in the table or beyond the first that was not reached.
+    pub fn samples_needed(&self, epsilon: f64) -> Complexity {
+        let tabulated = self.complexity.iter().find(|own| own.epsilon == epsilon);
+        let bound = || self.complexity.iter().find(|own| !own.reached && own.epsilon > epsilon);
+        match tabulated.or_else(bound) {
+            Some(&own) => Complexity { epsilon, ..own },
+            None => complexity::without_interval(&self.points, epsilon),
+        }
+    }
+
+    /// The last checkpoint.
+    pub fn last(&self) -> &Point {
+        &self.points[self.points.len() - 1]
+    }
+}
+
+/// What errors are regressed on: the samples measured, with any declared logarithms divided out.
+struct Costs {
+    log_budgets: Vec<f64>,
+    log_divisors: Vec<f64>,
+}
+
+impl Costs {
+    fn new(budgets: &[f64], logarithms: Option<&[f64]>) -> Self {
+        let logs = |all: &[f64]| all.iter().copied().map(libm::log).collect();
+        Self {
+            log_budgets: logs(budgets),
+            log_divisors: logarithms.map_or(vec![0.0; budgets.len()], logs),
+        }
+    }
+
+    /// d log error / d log cost.
+    fn descent(&self, curve: &Curve, span: Range<usize>) -> f64 {
+        // With nothing sampled there is no cost to speak of, so the budget stands in.
+        let cost = |at: usize| match curve.samples[at] > 0.0 {
+            true => curve.log_samples[at] - self.log_divisors[at],
+            false => self.log_budgets[at],
+        };
+        let costs: SmallVec<[f64; 16]> = span.clone().map(cost).collect();
+        Line::through(&costs, &curve.log_errors[span]).slope
+    }
+
+    /// The noise is in the errors, so they are regressed on cost and the result inverted.
+    fn slope(&self, bootstrap: &Bootstrap, span: Range<usize>) -> Interval {
+        let descent = bootstrap.interval(|curve| self.descent(curve, span.clone()));
+        descent.map_falling(|b| if b >= 0.0 { f64::NEG_INFINITY } else { 1.0 / b })
+    }
+}
+
+fn constant(bootstrap: &Bootstrap, window: &Range<usize>) -> Interval {
+    let log_constant = |curve: &Curve| {
+        let terms = window.clone().map(|at| curve.log_samples[at] + 2.0 * curve.log_errors[at]);
+        terms.sum::<f64>() / window.len() as f64
+    };
+    bootstrap.interval(log_constant).map_rising(libm::exp)
+}
+
+/// The last 64-fold of the budgets, or their upper half on a log scale if that is shorter. Where
+/// checkpoints are far apart, as many of that half as a line needs. It never looks at the errors.
+pub fn window(budgets: &[f64]) -> Range<usize> {
+    let last = budgets[budgets.len() - 1];
+    let first_from = |least: f64| budgets.partition_point(|&budget| budget < least * (1.0 - 1e-12));
+    let fold = first_from(last / WINDOW).min(budgets.len().saturating_sub(LEAST_WINDOW));
+    fold.max(first_from((budgets[0] * last).sqrt()))..budgets.len()
 }
 
 /// The checkpoints within a factor of two of the one at `at`, and always the two beside it.
-fn neighbours(budgets: &[f64], at: usize) -> std::ops::Range<usize> {
+fn neighbours(budgets: &[f64], at: usize) -> Range<usize> {
     let first = budgets.partition_point(|&budget| budget < budgets[at] / 2.1);
     let end = budgets.partition_point(|&budget| budget <= budgets[at] * 2.1);
     first.min(at.saturating_sub(1))..end.max(at + 2).min(budgets.len())

@@ -48,7 +48,8 @@ impl Folder {
         })
     }
 
-    pub(super) fn manifest_if_any(&self) -> Result<Option<Manifest>> {
+    /// The sweep it holds, if it holds one.
+    pub fn manifest_if_any(&self) -> Result<Option<Manifest>> {
         self.record(MANIFEST)
     }
 

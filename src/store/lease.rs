@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use super::folder::{MANIFEST, WORK};
 use super::part::entries;
-use super::{Attachment, Folder, Manifest};
+use super::{Attachment, CellRecord, Folder, Manifest};
 use crate::digest::Digest;
 use crate::error::FileContext;
 use crate::{Error, Result, Watcher};
@@ -90,8 +90,9 @@ impl Folder {
         let work = self.root().join(WORK);
         fs::create_dir_all(&work).writing(self.root())?;
         // Shards may be started from differently worded copies of one sweep.
-        let keys = manifest.cells.iter().fold(Digest::default(), |all, cell| all.with(&cell.key));
-        let job = format!("{} {} {}", keys.short(), manifest.replicas, shard.count);
+        let add = |all: Digest, cell: &CellRecord| all.with(&cell.key).with_words([cell.replicas]);
+        let cells = manifest.cells.iter().fold(Digest::default(), add);
+        let job = format!("{} {}", cells.short(), shard.count);
         for attempt in 0.. {
             let tidy = || self.tidy(manifest, attachments, watcher);
             if let Some(lease) = try_lease(&work, &job, shard, tidy)? {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Parameters;
 use crate::learn::Metric;
-use crate::stats::Clues;
+use crate::stats::Expectation;
 
 /// The version of the results format that this program writes.
 pub const FORMAT: u32 = 2;
@@ -20,8 +20,6 @@ pub struct Manifest {
     pub name: String,
     /// The sweep's seed.
     pub seed: u64,
-    /// The replicas in each cell.
-    pub replicas: u64,
     /// Where to tabulate N(ε); empty to choose from the errors.
     pub epsilons: Vec<f64>,
     /// The quantile of the replicas' errors to use in place of each metric's own criterion.
@@ -56,6 +54,10 @@ pub struct CellRecord {
     pub settings: Parameters,
     /// What it is scored on.
     pub metrics: Vec<Metric>,
+    /// How many replicas it has.
+    pub replicas: u64,
+    /// How that and its iterations were chosen.
+    pub allotment: Allotment,
     /// The iterations at each checkpoint.
     pub budgets: Vec<u64>,
     /// The factor in each checkpoint's samples that is declared logarithmic.
@@ -64,16 +66,89 @@ pub struct CellRecord {
     pub theory: Theory,
 }
 
+impl CellRecord {
+    /// The iterations at its last checkpoint.
+    pub fn iterations(&self) -> u64 {
+        self.budgets.last().copied().unwrap_or(0)
+    }
+
+    /// What to expect of the metric at this place in `metrics`.
+    pub fn expectation(&self, metric: usize) -> Expectation {
+        let known = self.theory.expectations.get(metric).cloned().unwrap_or_default();
+        Expectation { is_capped: self.allotment.shortfall.is_some(), ..known }
+    }
+}
+
+/// How a cell came by its iterations and replicas.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Allotment {
+    /// A fingerprint of everything that the choice depends on.
+    pub request: String,
+    /// Whether `iterations` was `"auto"`.
+    pub auto_iterations: bool,
+    /// Whether `replicas` was.
+    pub auto_replicas: bool,
+    /// The cap on work.
+    pub max_estimates: f64,
+    /// The most iterations that the cap allows.
+    pub most_iterations: u64,
+    /// The work that pilots took.
+    pub pilot_estimates: f64,
+    /// What more it needs, if the cap cut it short.
+    pub shortfall: Option<Shortfall>,
+}
+
+/// What a cell at its cap would need in order to settle.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shortfall {
+    /// The iterations.
+    pub iterations: f64,
+    /// The `max_estimates` that allows them.
+    pub estimates: f64,
+    /// Whether these are only the next that a pilot would have tried.
+    pub is_lower_bound: bool,
+}
+
 /// What is known about a cell before any sampling.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Theory {
     /// Whether the paper's theorem covers it, if that is known.
     pub within_theorem: Option<bool>,
     /// Whether its step was chosen from the true model.
     pub step_tuned: bool,
-    /// The limit of N(ε) ε² for `q_error`, where there is one.
-    pub predicted_constant: Option<f64>,
+    /// What to expect of each metric.
+    pub expectations: Vec<Expectation>,
     /// What may explain its verdict.
     #[serde(flatten)]
     pub clues: Clues,
+}
+
+/// The facts that a verdict's cause is put in terms of.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Clues {
+    /// The step's scale and offset, if the algorithm's step is scale / (t + offset).
+    pub step: Option<(f64, f64)>,
+    /// The spectral gap of the worst-case chain.
+    pub spectral_gap: Option<f64>,
+    /// The MLMC level in the longest run.
+    pub max_level: Option<u32>,
+    /// The size of the minibatch that stands in for MLMC.
+    pub minibatch: Option<u64>,
+    /// Whether the learner was told that there is no uncertainty.
+    pub ignores_set: bool,
+    /// The distance to the nearest kink, in standard deviations of one sample.
+    pub kink_distance: Option<f64>,
+    /// The critic's final batch, if it does not grow with the budget.
+    pub fixed_batch: Option<u64>,
+    /// The number of actor steps, if it does not grow with the budget.
+    pub fixed_actor_steps: Option<u64>,
+    /// The rarest transition that makes much of the noise, in words, and its probability.
+    pub rare_event: Option<(String, f64)>,
+    /// The state with the least action gap that is no tie, and that gap.
+    pub action_gap: Option<(String, f64)>,
+    /// By what share the start and the action gaps together change N ε² where the fit window
+    /// starts, if that is known. It is 0 if no gap is small.
+    pub excess: Option<f64>,
 }

@@ -8,10 +8,18 @@ use crate::sample::MAX_LEVEL;
 /// Gives a format 1 manifest the fields of format 2. Whatever is malformed is left for the reader
 /// to refuse.
 pub(super) fn from_format_1(manifest: &mut Value) {
+    let replicas = manifest["replicas"].clone();
     let cells = manifest.get_mut("cells").and_then(Value::as_array_mut);
     for cell in cells.into_iter().flatten().filter(|cell| cell.is_object()) {
         let budgets = cell["budgets"].as_array().into_iter().flatten().filter_map(Value::as_u64);
         cell["logarithms"] = json!(budgets.map(|own| logarithm(cell, own)).collect::<Vec<_>>());
+        cell["replicas"] = replicas.clone();
+        cell["allotment"] = json!({});
+        let metrics = cell["metrics"].as_array().into_iter().flatten();
+        let expectations: Vec<_> = metrics.map(|metric| expectation(cell, metric)).collect();
+        if let Some(theory) = cell["theory"].as_object_mut() {
+            theory.insert("expectations".into(), expectations.into());
+        }
     }
 }
 
@@ -24,4 +32,13 @@ fn logarithm(cell: &Value, budget: u64) -> u32 {
         cell["algorithm"] == "actor-critic" && cell["theory"]["fixed_actor_steps"].is_null();
     let per_estimate = if level_grows { ceil_log2(budget).min(MAX_LEVEL) + 2 } else { 1 };
     per_estimate * if steps_grow { ceil_log2(budget) + 2 } else { 1 }
+}
+
+/// Format 1 knew a constant for `q_error` alone, and no floor or transient.
+fn expectation(cell: &Value, metric: &Value) -> Value {
+    let theory = &cell["theory"];
+    json!({
+        "constant": (metric == "q_error").then_some(&theory["predicted_constant"]),
+        "is_misdirected": theory["ignores_set"] == true && cell["radius"] != 0.0,
+    })
 }

@@ -16,7 +16,7 @@ mod tidy;
 pub use folder::Folder;
 pub use frame::{Frame, Kind, Row};
 pub use lease::{Lease, Shard};
-pub use manifest::{CellRecord, FORMAT, Manifest, Theory};
+pub use manifest::{Allotment, CellRecord, Clues, FORMAT, Manifest, Shortfall, Theory};
 pub use part::{Part, missing};
 pub use rows::{Measurements, Template};
 pub use tidy::Attachment;

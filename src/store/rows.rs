@@ -9,6 +9,7 @@ use arrow::compute::{concat_batches, filter_record_batch, take};
 use arrow::datatypes::{Float64Type, Int64Type};
 use arrow::error::ArrowError;
 use bytes::Bytes;
+use ndarray::Array2;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::properties::WriterProperties;
@@ -16,6 +17,7 @@ use parquet::file::properties::WriterProperties;
 use super::Kind::{Flag, Integer, Number, Text};
 use super::frame::encoding;
 use super::{CellRecord, Frame, Kind};
+use crate::stats::Curves;
 use crate::{Parameters, Result};
 
 /// The schema of every file. A parameter without a column of its own goes into `parameters`, as
@@ -75,6 +77,24 @@ impl Measurements {
         self.samples.append(&mut next.samples);
         self.errors.append(&mut next.errors);
         self.unsolved.append(&mut next.unsolved);
+    }
+
+    /// The curves of the metric at this place in `cell`'s.
+    pub fn curves(&self, cell: &CellRecord, metric: usize) -> Curves {
+        let (checkpoints, metrics) = (cell.budgets.len(), cell.metrics.len());
+        let replicas = self.errors.len() / checkpoints / metrics;
+        let row = |(replica, at): (usize, usize)| (replica * checkpoints + at) * metrics + metric;
+        let unsolved =
+            |at| (0..replicas).filter(|&replica| self.unsolved[row((replica, at))]).count();
+        Curves {
+            budgets: cell.budgets.iter().map(|&budget| budget as f64).collect(),
+            logarithms: Some(cell.logarithms.clone()),
+            unsolved: (0..checkpoints).map(unsolved).collect(),
+            samples: Array2::from_shape_fn((replicas, checkpoints), |at| {
+                self.samples[row(at)] as f64
+            }),
+            errors: Array2::from_shape_fn((replicas, checkpoints), |at| self.errors[row(at)]),
+        }
     }
 
     /// Reads a file's measurements.

@@ -1,6 +1,6 @@
 //! Brings a folder in line with a sweep, losing nothing.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::{BufWriter, Seek};
 use std::path::{Path, PathBuf};
@@ -61,7 +61,8 @@ impl Folder {
     }
 
     fn sort_rows(&self, manifest: &Manifest, watcher: &dyn Watcher) -> Result<()> {
-        let keys: HashSet<_> = manifest.cells.iter().map(|cell| &cell.key).collect();
+        let wanted: HashMap<_, _> =
+            manifest.cells.iter().map(|cell| (&cell.key, cell.replicas)).collect();
         let mut parts = Vec::new();
         for path in entries(&self.root().join(REPLICAS))? {
             match Part::at(path.clone()) {
@@ -70,7 +71,7 @@ impl Folder {
             }
         }
         let is_wanted =
-            |part: &Part| keys.contains(&part.key) && part.replicas.end <= manifest.replicas;
+            |part: &Part| wanted.get(&part.key).is_some_and(|&all| part.replicas.end <= all);
         let verify = |part: &Part| match watcher.should_stop() {
             true => Err(Error::Interrupted),
             false => Ok(!is_wanted(part) || part.read_if_intact()?.is_some()),
@@ -101,8 +102,10 @@ impl Folder {
             ));
         }
         let shelved = entries(&self.root().join(ARCHIVED_ROWS))?.into_iter().filter_map(Part::at);
-        for part in shelved.filter(|part| keys.contains(&part.key)) {
-            self.restore(&part, manifest.replicas, kept.entry(part.key.clone()).or_default())?;
+        for part in shelved {
+            if let Some(&replicas) = wanted.get(&part.key) {
+                self.restore(&part, replicas, kept.entry(part.key.clone()).or_default())?;
+            }
         }
         Ok(())
     }

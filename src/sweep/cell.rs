@@ -3,17 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::method::{MaxLevel, Method};
-use super::score::{Progress, Scorer};
-use super::theory;
-use super::truth::{Truth, World};
+use super::examine::Examiner;
+use super::method::Method;
+use super::score::Scorer;
 use crate::digest::Digest;
 use crate::learn::{Metric, Observer, Run, Step, Task};
 use crate::model::Policy;
 use crate::sample::{Needs, Seeds, Simulator, Source};
 use crate::sets::Ball;
 use crate::simd::Cpu;
-use crate::store::{CellRecord, Measurements};
+use crate::store::{Allotment, CellRecord, Measurements, Theory};
+use crate::theory::{Progress, Truth, World};
 use crate::{Parameters, Result};
 
 /// Part of every cell's key. Change it when the same seed would give other bits, so that a resumed
@@ -34,7 +34,7 @@ pub(super) struct Choices {
 }
 
 /// A cell of a planned sweep.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Cell {
     /// What the results folder records about it.
     pub record: CellRecord,
@@ -42,15 +42,16 @@ pub struct Cell {
     pub(super) method: Arc<Method>,
     pub(super) truth: Arc<Truth>,
     pub(super) needs: Needs,
+    pub(super) cpu: Cpu,
     policy: Arc<Policy>,
     seed: u64,
     /// A fingerprint of the seed, the model, the set, the algorithm's kind and any policy file.
     identity: Digest,
-    cpu: Cpu,
 }
 
 impl Cell {
-    /// Solves what the cell is measured against, and resolves every `auto`.
+    /// Solves what the cell is measured against, and tunes its step. It has no replicas yet, and
+    /// has not been [examined](Self::examined).
     pub(super) fn new(
         choices: Choices,
         model_digest: Digest,
@@ -67,8 +68,6 @@ impl Cell {
         let identity =
             model_digest.with(world.set.digest.0).with(method.algorithm.name).with_words([seed]);
         let identity = identity.with_numbers(policy.as_ref().map_or(&[], |policy| &policy.0));
-        let budgets = budgets(method.iterations);
-        let logarithm = |&budget: &u64| method.logarithm(&*world.set.ball, budget);
         let record = CellRecord {
             id: String::new(),
             key: String::new(),
@@ -79,15 +78,46 @@ impl Cell {
             policy: method.policy.clone(),
             settings,
             metrics: method.metrics.clone(),
-            logarithms: budgets.iter().map(logarithm).collect(),
-            budgets,
-            theory: theory::examine(&world, &method, &truth, cpu)?,
+            replicas: 0,
+            allotment: Allotment::default(),
+            budgets: Vec::new(),
+            logarithms: Vec::new(),
+            theory: Theory::default(),
         };
         let policy = policy.unwrap_or_else(|| uniform.clone());
         let ball = &*world.set.ball;
-        let needs =
-            Needs::new(&world.model, method.ball(ball), method.rule(ball, method.iterations));
-        Ok(Self { record, world, method, truth, needs, policy, seed, identity, cpu }.named())
+        let needs = match method.learner.is_model_based() {
+            true => Needs::of_solving(&world.model),
+            false => {
+                Needs::new(&world.model, method.ball(ball), method.rule(ball, method.iterations))
+            }
+        };
+        let mut cell = Self { record, world, method, truth, needs, cpu, policy, seed, identity };
+        cell.record.theory = Examiner::new(&cell)?.step()?;
+        Ok(cell.lasting(cell.method.iterations))
+    }
+
+    /// The same cell with another largest budget.
+    pub(super) fn lasting(&self, iterations: u64) -> Self {
+        let mut cell = Self { method: Arc::new(self.method.lasting(iterations)), ..self.clone() };
+        cell.record.budgets = cell.method.budgets();
+        let logarithm = |&budget: &u64| cell.method.logarithm(self.ball(), budget);
+        cell.record.logarithms = cell.record.budgets.iter().map(logarithm).collect();
+        cell.named()
+    }
+
+    /// The same cell with all that the true model says about it.
+    pub(super) fn examined(mut self) -> Result<Self> {
+        self.record.theory = Examiner::new(&self)?.theory()?;
+        Ok(self)
+    }
+
+    /// The same cell on other seeds, and only as far as this many iterations.
+    pub(super) fn pilot(&self, iterations: u64) -> Self {
+        let mut pilot = Self { identity: self.identity.with("pilot"), ..self.clone() };
+        pilot.record.budgets.retain(|&budget| budget <= iterations);
+        pilot.record.logarithms.truncate(pilot.record.budgets.len());
+        pilot
     }
 
     /// Names the cell by everything that goes into its rows, and by nothing else.
@@ -124,8 +154,8 @@ impl Cell {
 
     /// The parameters that shape a run of this budget.
     fn dynamics(&self, budget: u64) -> Parameters {
-        let (clues, mut all) = (self.record.theory.clues, Parameters::new());
-        if let Some((scale, offset)) = clues.step {
+        let mut all = Parameters::new();
+        if let Some((scale, offset)) = self.record.theory.clues.step {
             all.extend([
                 ("step_scale".into(), scale.into()),
                 ("step_offset".into(), offset.into()),
@@ -145,7 +175,7 @@ impl Cell {
         all
     }
 
-    fn task(&self, iterations: u64) -> Task<'_> {
+    pub(super) fn task(&self, iterations: u64) -> Task<'_> {
         let step = self
             .record
             .theory
@@ -156,19 +186,11 @@ impl Cell {
         Task { layout, rewards, policy: &self.policy.0, step, iterations }
     }
 
-    /// Whether one run gives every checkpoint.
-    fn is_one_run(&self) -> bool {
-        let level_grows = self.method.max_level == MaxLevel::Growing
-            && self.record.theory.clues.max_level.is_some();
-        self.method.learner.is_anytime() && !level_grows
-    }
-
-    /// The checkpoints of each run that a replica makes.
     fn runs(&self) -> impl Iterator<Item = &[u64]> {
-        self.record.budgets.chunks(if self.is_one_run() { self.record.budgets.len() } else { 1 })
+        self.method.runs(self.ball(), &self.record.budgets)
     }
 
-    fn ball(&self) -> &dyn Ball {
+    pub(super) fn ball(&self) -> &dyn Ball {
         &*self.world.set.ball
     }
 
@@ -214,7 +236,7 @@ impl Cell {
         let mut seeded = self.dynamics(iterations);
         seeded.retain(|key, _| !self.method.learner.unseeded_parameters().contains(&key.as_str()));
         let key = self.identity.with(json(seeded));
-        let key = key.with_words((!self.is_one_run()).then_some(iterations));
+        let key = key.with_words((!self.method.is_one_run(self.ball())).then_some(iterations));
         let seeds = Seeds { key, first_replica: replicas.start, replicas: replicas.count() };
         let sampling =
             self.method.sampling(Source::Table(simulator), self.ball(), iterations, self.cpu);
@@ -230,14 +252,4 @@ impl Cell {
 
 fn json(parameters: Parameters) -> String {
     serde_json::Value::from(parameters).to_string()
-}
-
-/// 1, 2, 3, 4, 6, 8, 11, 16, …: two to each doubling, ending at `iterations`.
-fn budgets(iterations: u64) -> Vec<u64> {
-    let budget = |half_doublings: u32| (((1u128 << half_doublings) as f64).sqrt() + 0.5) as u64;
-    // A checkpoint just short of the last would add cost and no information.
-    let early = (0..).map(budget).take_while(|&budget| budget as f64 * 1.15 < iterations as f64);
-    let mut budgets: Vec<_> = early.chain([iterations]).collect();
-    budgets.dedup();
-    budgets
 }

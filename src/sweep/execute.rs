@@ -75,13 +75,14 @@ impl Plan {
     }
 
     pub(super) fn check_memory(&self) -> Result<()> {
-        let groups = self.manifest.replicas.div_ceil(LANES as u64) * self.cells.len() as u64;
+        let groups: u64 =
+            self.cells.iter().map(|cell| cell.record.replicas.div_ceil(LANES as u64)).sum();
         let threads = groups.min(rayon::current_num_threads() as u64);
         self.cells.iter().try_for_each(|cell| {
             let (model, rows) =
                 (&cell.world.model, cell.record.budgets.len() * cell.record.metrics.len());
             let running = 40 * model.transitions().entries() as u64 + threads * cell.needs.bytes;
-            let fitting = 40 * self.manifest.replicas * rows as u64;
+            let fitting = 40 * cell.record.replicas * rows as u64;
             memory::require(running.max(fitting), &cell.record.id)
         })
     }

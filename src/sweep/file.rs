@@ -12,8 +12,18 @@ use crate::{Error, Result};
 /// The commented sweep that `slopewise init` writes.
 pub const STARTER: &str = include_str!("starter.toml");
 
-const KEYS: [&str; 9] =
-    ["name", "seed", "replicas", "models", "sets", "algorithms", "epsilons", "quantile", "files"];
+const KEYS: [&str; 10] = [
+    "name",
+    "seed",
+    "replicas",
+    "max_estimates",
+    "models",
+    "sets",
+    "algorithms",
+    "epsilons",
+    "quantile",
+    "files",
+];
 
 /// What the user asked for. No model has been loaded yet.
 #[derive(Debug)]
@@ -22,7 +32,9 @@ pub struct Sweep {
     pub name: String,
     pub(super) text: String,
     pub(super) seed: u64,
-    pub(super) replicas: u64,
+    /// `None` for "auto", here and in the next.
+    pub(super) replicas: Option<u64>,
+    pub(super) max_estimates: Option<u64>,
     pub(super) epsilons: Vec<f64>,
     pub(super) quantile: Option<f64>,
     pub(super) models: Vec<ModelSource>,
@@ -53,14 +65,13 @@ impl Sweep {
             name: file.optional("name", folder_name)?.unwrap_or(&stem).to_owned(),
             text: text.to_owned(),
             seed: file.optional("seed", |seed| seed.integer(0..=i64::MAX as u64))?.unwrap_or(1),
-            replicas: file.require("replicas", "1024")?.integer(1..=MAX_REPLICAS)?,
+            replicas: file.count_or_auto("replicas", MAX_REPLICAS)?,
+            max_estimates: file.count_or_auto("max_estimates", u64::MAX)?,
             epsilons: file.optional("epsilons", positives)?.unwrap_or_default(),
             quantile: file.optional("quantile", Value::share)?,
             models,
             sets: expand(file.require("sets", r#"[{ kind = "tv", radius = 0.1 }]"#)?)?,
-            algorithms: expand(
-                file.require("algorithms", r#"[{ kind = "q-learning", iterations = 65536 }]"#)?,
-            )?,
+            algorithms: expand(file.require("algorithms", r#"[{ kind = "q-learning" }]"#)?)?,
             inputs,
         };
         let cells = sweep.models.len() * sweep.sets.len() * sweep.algorithms.len();

@@ -1,5 +1,8 @@
 //! One entry of `[[algorithms]]`, checked: the learner and the keys that all learners share.
 
+use std::slice::Chunks;
+use std::sync::Arc;
+
 use crate::input::{Data, Settings, Value};
 use crate::learn::{Algorithm, Learner, MAX_ITERATIONS, Metric, Run, Step, ceil_log2};
 use crate::sample::{MAX_LEVEL, MAX_MINIBATCH, Rule, Sampling, Source};
@@ -12,6 +15,8 @@ const SHARED_KEYS: [&str; 5] = ["iterations", "max_level", "minibatch", "robust"
 /// The highest MLMC level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum MaxLevel {
+    /// ⌈log₂ T⌉ for the largest budget T.
+    Auto,
     Fixed(u32),
     /// ⌈log₂ T⌉ for each budget T, which needs a fresh run per budget.
     Growing,
@@ -22,17 +27,19 @@ pub(super) enum MaxLevel {
 pub(super) enum StepRule {
     /// The algorithm has no `step` key.
     Unused,
-    /// From the spectral gap of the true model.
+    /// Tuned on the true model.
     Auto,
     Given(Step),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Method {
     pub algorithm: Algorithm,
-    pub learner: Box<dyn Learner>,
+    pub learner: Arc<dyn Learner>,
     pub settings: Settings,
+    /// The largest budget. If it is automatic, this is 1 until it has been chosen.
     pub iterations: u64,
+    pub auto_iterations: bool,
     pub step: StepRule,
     pub max_level: MaxLevel,
     pub minibatch: Option<u64>,
@@ -48,11 +55,10 @@ impl Method {
         let kinds: Vec<_> =
             algorithms.iter().map(|algorithm| (algorithm.name, algorithm.keys)).collect();
         let algorithm = algorithms[settings.kind(&SHARED_KEYS, &kinds)?];
-        let iterations = settings.require("iterations", "65536")?.integer(1..=MAX_ITERATIONS)?;
-        let automatic = MaxLevel::Fixed(level_for(iterations));
+        let iterations = settings.count_or_auto("iterations", MAX_ITERATIONS)?;
         let max_level = |value: &Value| match value.data {
             Data::Text(_) => {
-                Ok([automatic, MaxLevel::Growing][value.choice(&["auto", "growing"])?])
+                Ok([MaxLevel::Auto, MaxLevel::Growing][value.choice(&["auto", "growing"])?])
             }
             _ => Ok(MaxLevel::Fixed(value.integer(0..=MAX_LEVEL.into())? as u32)),
         };
@@ -69,16 +75,32 @@ impl Method {
         }
         Ok(Self {
             algorithm,
-            learner,
+            learner: learner.into(),
             minibatch: settings.optional("minibatch", |size| size.integer(1..=MAX_MINIBATCH))?,
             is_robust: settings.optional("robust", Value::flag)?.unwrap_or(true),
             settings: settings.clone(),
-            iterations,
+            iterations: iterations.unwrap_or(1),
+            auto_iterations: iterations.is_none(),
             step: settings.optional("step", step_rule)?.unwrap_or(default_step),
-            max_level: settings.optional("max_level", max_level)?.unwrap_or(automatic),
+            max_level: settings.optional("max_level", max_level)?.unwrap_or(MaxLevel::Auto),
             metrics: metrics.unwrap_or_else(|| algorithm.default_metrics.to_vec()),
             policy: takes("policy").then(|| policy.to_owned()),
         })
+    }
+
+    /// The same method with another largest budget.
+    pub fn lasting(&self, iterations: u64) -> Self {
+        Self { iterations, ..self.clone() }
+    }
+
+    /// Refuses an automatic budget where one replica is wanted, since there is no curve to settle.
+    pub fn require_iterations(&self) -> Result<()> {
+        if !self.auto_iterations {
+            return Ok(());
+        }
+        let problem =
+            "only a sweep chooses its own iterations; give them, as in iterations = 65536";
+        Err(Error::input(self.settings.place(), problem))
     }
 
     /// The file of the policy that it evaluates, unless that is the uniform one.
@@ -94,6 +116,7 @@ impl Method {
     /// How an estimate is made in a run of this many iterations.
     pub fn rule(&self, ball: &dyn Ball, iterations: u64) -> Rule {
         let level = match self.max_level {
+            MaxLevel::Auto => level_for(self.iterations),
             MaxLevel::Fixed(level) => level,
             MaxLevel::Growing => level_for(iterations),
         };
@@ -126,6 +149,28 @@ impl Method {
         Sampling { source, ball: self.ball(ball), rule: self.rule(ball, iterations), cpu }
     }
 
+    /// Whether one run gives every checkpoint.
+    pub fn is_one_run(&self, ball: &dyn Ball) -> bool {
+        let level_grows = self.max_level == MaxLevel::Growing && self.level(ball, 1).is_some();
+        self.learner.is_anytime() && !level_grows
+    }
+
+    /// The checkpoints of each run that a replica makes.
+    pub fn runs<'a>(&self, ball: &dyn Ball, budgets: &'a [u64]) -> Chunks<'a, u64> {
+        budgets.chunks(if self.is_one_run(ball) { budgets.len() } else { 1 })
+    }
+
+    /// 1, 2, 3, 4, 6, 8, 11, 16, …: two to each doubling, ending at the largest.
+    pub fn budgets(&self) -> Vec<u64> {
+        let budget = |half_doublings: u32| (((1u128 << half_doublings) as f64).sqrt() + 0.5) as u64;
+        // A checkpoint just short of the last would add cost and no information.
+        let is_early = |&budget: &u64| budget as f64 * 1.15 < self.iterations as f64;
+        let mut budgets: Vec<_> =
+            (0..).map(budget).take_while(is_early).chain([self.iterations]).collect();
+        budgets.dedup();
+        budgets
+    }
+
     /// The progress, in sweeps, that a run with these checkpoints will report.
     pub fn work(&self, checkpoints: &[u64]) -> u64 {
         match self.learner.is_model_based() {
@@ -147,7 +192,7 @@ impl Method {
 }
 
 /// At this level the truncation bias, of order 2^(−level/2), matches the noise, of order T^−½.
-fn level_for(iterations: u64) -> u32 {
+pub(super) fn level_for(iterations: u64) -> u32 {
     ceil_log2(iterations).min(MAX_LEVEL)
 }
 

@@ -3,19 +3,21 @@
 //! [`Sweep`] is what the user wrote, [`Plan`] is that checked and solved, and [`Plan::run`] fills a
 //! results folder with whatever it lacks.
 
+mod allot;
 mod cell;
+mod examine;
 mod execute;
 mod file;
 mod forecast;
 mod inputs;
 mod method;
 mod pending;
+mod pilot;
 mod plan;
+mod prices;
 mod score;
 mod shards;
 mod single;
-mod theory;
-mod truth;
 
 pub use cell::Cell;
 pub use execute::Outcome;

@@ -1,20 +1,23 @@
-//! Checks a whole sweep and solves its models, before any sampling and any writing.
+//! Checks a whole sweep and solves its models, and chooses its budgets, before any writing.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::allot::{Allotter, Candidate};
 use super::cell::Choices;
 use super::method::Method;
-use super::truth::World;
 use super::{Cell, Sweep};
+use crate::digest::Digest;
 use crate::input::{Data, Value};
 use crate::learn::{ALGORITHMS, Algorithm};
 use crate::model::{Model, ModelSource, Policy};
 use crate::sets::UncertaintySet;
 use crate::simd::Cpu;
-use crate::store::{Attachment, FORMAT, Manifest};
+use crate::store::{Attachment, CellRecord, FORMAT, Folder, Manifest};
+use crate::text::counted;
+use crate::theory::World;
 use crate::{Error, Parameters, Result, Watcher, memory};
 
 /// A sweep that is known to be sound.
@@ -40,6 +43,26 @@ impl Plan {
     pub fn with_algorithms(
         sweep: &Sweep,
         algorithms: &[Algorithm],
+        watcher: &dyn Watcher,
+    ) -> Result<Self> {
+        Self::recalling(sweep, algorithms, &[], watcher)
+    }
+
+    /// The same plan, without the pilots for budgets that `folder` already records.
+    pub fn for_folder(
+        sweep: &Sweep,
+        algorithms: &[Algorithm],
+        folder: &Folder,
+        watcher: &dyn Watcher,
+    ) -> Result<Self> {
+        let earlier = folder.manifest_if_any()?.map(|manifest| manifest.cells);
+        Self::recalling(sweep, algorithms, &earlier.unwrap_or_default(), watcher)
+    }
+
+    fn recalling(
+        sweep: &Sweep,
+        algorithms: &[Algorithm],
+        earlier: &[CellRecord],
         watcher: &dyn Watcher,
     ) -> Result<Self> {
         let method = |settings| Method::new(settings, algorithms).map(Arc::new);
@@ -69,18 +92,7 @@ impl Plan {
         }
         attachments.extend(sweep.inputs.attachments(&sweep.name, &sweep.text)?);
 
-        let draft = |(choices, digest, uniform): &(Choices, _, _)| {
-            let (world, kind) = (&choices.world, choices.method.algorithm.name);
-            let name =
-                format!("{}, {} {}, {kind}", world.model.name, world.set.kind, world.set.radius);
-            Cell::new(choices.clone(), *digest, uniform).map_err(|error| error.within(name))
-        };
-        // The cells of one world stay on one thread. A thread that waits inside the solver takes
-        // other work, and must not take a cell that needs the very solution it is finding.
-        let outcomes = drafts
-            .par_chunks(methods.len())
-            .flat_map_iter(|cells| cells.iter().map(draft))
-            .collect();
+        let outcomes = make_cells(&drafts, methods.len(), &Allotter::new(sweep, earlier), watcher);
         let (cells, failures) = sort_out(outcomes)?;
         failures.iter().for_each(|failure| watcher.note(&format!("leaving out {failure}")));
         let manifest = Manifest {
@@ -88,7 +100,6 @@ impl Plan {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             name: sweep.name.clone(),
             seed: sweep.seed,
-            replicas: sweep.replicas,
             epsilons: sweep.epsilons.clone(),
             quantile: sweep.quantile,
             sweep: sweep.text.clone(),
@@ -97,6 +108,46 @@ impl Plan {
         };
         Ok(Self { manifest, cells, attachments })
     }
+}
+
+/// A cell's choices, with its model's fingerprint and uniform policy.
+type Draft = (Choices, Digest, Arc<Policy>);
+
+/// Solves each draft and chooses its budget. Each world has `per_world` drafts in a row.
+///
+/// The cells of one world stay on one thread. A thread that waits inside the solver or a pilot takes
+/// other work, and must not take a cell that needs the very solution it is finding.
+fn make_cells(
+    drafts: &[Draft],
+    per_world: usize,
+    allotter: &Allotter,
+    watcher: &dyn Watcher,
+) -> Vec<Result<Cell>> {
+    let propose = |(choices, digest, uniform): &Draft| {
+        allotter.propose(Cell::new(choices.clone(), *digest, uniform)?)
+    };
+    let candidates: Vec<_> =
+        drafts.par_chunks(per_world).flat_map_iter(|own| own.iter().map(propose)).collect();
+    let pilots: Vec<_> = candidates.iter().flatten().filter_map(Candidate::pilot_cost).collect();
+    if !pilots.is_empty() {
+        watcher
+            .note(&format!("choosing the budget of {} with pilots", counted(pilots.len(), "cell")));
+        watcher.begin(pilots.iter().sum());
+    }
+    let decide = |(candidate, (Choices { world, method, .. }, ..)): (Result<Candidate>, &Draft)| {
+        let name = format!(
+            "{}, {} {}, {}",
+            world.model.name, world.set.kind, world.set.radius, method.algorithm.name
+        );
+        let candidate = if watcher.should_stop() { Err(Error::Interrupted) } else { candidate };
+        candidate.and_then(|own| allotter.decide(own, watcher)).map_err(|error| error.within(name))
+    };
+    let by_world = candidates.into_par_iter().zip(drafts).chunks(per_world);
+    let cells = by_world.flat_map_iter(|own| own.into_iter().map(decide)).collect();
+    if !pilots.is_empty() {
+        watcher.end();
+    }
+    cells
 }
 
 /// Every set and method for one model, with the files that they name read and checked.
@@ -171,6 +222,7 @@ fn sort_out(outcomes: Vec<Result<Cell>>) -> Result<(Vec<Cell>, Vec<String>)> {
     for outcome in outcomes {
         match outcome {
             Ok(cell) => cells.extend(keys.insert(cell.record.key.clone()).then_some(cell)),
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
             Err(error) => errors.push(error),
         }
     }

@@ -1,31 +1,21 @@
-//! Measures a learner's estimates against the truth.
+//! Collects a group's errors, checkpoint by checkpoint.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Cell;
-use crate::exact::{Problem, Solver};
-use crate::learn::{Account, Estimate, Metric, Observer};
-use crate::model::{Layout, Policy};
-use crate::sample::copy_lane;
+use crate::learn::{Account, Estimate, Observer};
 use crate::simd::Lanes;
 use crate::store::Measurements;
+use crate::theory::{Judge, Progress};
 use crate::{Error, Result};
-
-/// Told of each few estimates of every row that a group makes. An error from it ends the run.
-pub(super) type Progress<'a> = &'a dyn Fn(u64) -> Result<()>;
 
 /// Scores a group of replicas.
 pub(super) struct Scorer<'a> {
     cell: &'a Cell,
-    progress: Progress<'a>,
+    judge: Judge<'a>,
     /// Laid out whole from the start, and filled checkpoint by checkpoint.
     measurements: Measurements,
-    lanes: usize,
     checkpoints_done: usize,
-    solver: Option<Solver<'a>>,
-    /// The gaps of the deterministic policies met so far: learners return to the same few.
-    known_gaps: HashMap<Vec<usize>, f64>,
 }
 
 impl<'a> Scorer<'a> {
@@ -38,8 +28,8 @@ impl<'a> Scorer<'a> {
             errors: vec![0.0; rows],
             unsolved: vec![false; rows],
         };
-        let (solver, known_gaps) = Default::default();
-        Self { cell, progress, measurements, lanes, checkpoints_done: 0, solver, known_gaps }
+        let judge = Judge::new(&cell.world, &cell.truth, lanes, progress);
+        Self { cell, judge, measurements, checkpoints_done: 0 }
     }
 
     pub fn finish(self) -> Result<Measurements> {
@@ -50,93 +40,18 @@ impl<'a> Scorer<'a> {
             }
         }
     }
-
-    fn errors(&mut self, metric: Metric, estimate: Estimate) -> Result<Lanes> {
-        let truth = &self.cell.truth.solution;
-        let distance = |exact: &[f64], own: &[Lanes]| {
-            self.largest(exact.iter().copied().zip(own.iter().copied()))
-        };
-        Ok(match (metric, estimate) {
-            (Metric::QError, Estimate::Optimum(q)) => self.largest(
-                truth.q.iter().zip(q).map(|(exact, &own)| (exact - truth.q[0], own - q[0])),
-            ),
-            (Metric::QError, Estimate::Evaluation { q, .. }) => distance(&truth.q, q),
-            (Metric::VError, Estimate::Evaluation { v, .. }) => distance(&truth.v, v),
-            (Metric::GainError, Estimate::Evaluation { gain, .. }) => {
-                distance(&[truth.gain], &[gain])
-            }
-            (Metric::PolicyGap, Estimate::Optimum(_) | Estimate::Policy(_)) => {
-                let mut gaps = Lanes::splat(f64::INFINITY);
-                for lane in 0..self.lanes {
-                    if let Some(policy) = policy_of(self.cell.world.model.layout(), estimate, lane)
-                    {
-                        gaps[lane] = self.gap(&policy)?;
-                    }
-                }
-                gaps
-            }
-            _ => {
-                return Err(Error::Failure(format!(
-                    "the learner's estimate has no {}",
-                    metric.name()
-                )));
-            }
-        })
-    }
-
-    /// Per lane, the largest difference within any pair. It is infinite if any is NaN, and 0 if all
-    /// are mere rounding.
-    fn largest(&self, pairs: impl Iterator<Item = (f64, Lanes)>) -> Lanes {
-        let difference = |(exact, own): (f64, Lanes)| {
-            let rounding = self.cell.truth.resolution + 64.0 * f64::EPSILON * exact.abs();
-            Lanes((exact - own).0.map(|x| match x.abs() {
-                small if small <= rounding => 0.0,
-                size => {
-                    if size.is_nan() {
-                        f64::INFINITY
-                    } else {
-                        size
-                    }
-                }
-            }))
-        };
-        pairs.map(difference).fold(Lanes::ZERO, Lanes::max)
-    }
-
-    /// g* minus the policy's exact robust gain; 0 if the certificates cannot tell them apart.
-    fn gap(&mut self, policy: &Policy) -> Result<f64> {
-        let (optimum, layout) = (&self.cell.truth.solution, self.cell.world.model.layout());
-        if *policy == optimum.policy {
-            return Ok(0.0);
-        }
-        let is_deterministic = policy.0.iter().all(|&share| share == 0.0 || share == 1.0);
-        let actions = is_deterministic.then(|| policy.actions(layout));
-        if let Some(&gap) = actions.as_ref().and_then(|actions| self.known_gaps.get(actions)) {
-            return Ok(gap);
-        }
-        (self.progress)(0)?;
-        // Always starting from V* makes the result depend on the policy alone.
-        let solver = self.solver.get_or_insert_with(|| Solver::new(self.cell.world.problem()));
-        let (gain, error) = solver.least_gain(policy, &optimum.v)?;
-        let gap = optimum.gain - gain;
-        let gap =
-            if gap > error + optimum.residual + f64::EPSILON * gain.abs() { gap } else { 0.0 };
-        self.known_gaps
-            .extend(actions.filter(|actions| actions.len() < 10_000).map(|actions| (actions, gap)));
-        Ok(gap)
-    }
 }
 
 impl Observer for Scorer<'_> {
     fn progress(&mut self, estimates: u64) -> Result<()> {
-        (self.progress)(estimates)
+        (self.judge.progress)(estimates)
     }
 
     fn checkpoint(&mut self, estimate: Estimate, account: &Account) -> Result<()> {
         let (metrics, checkpoints) = (&self.cell.record.metrics, self.cell.record.budgets.len());
         for (at, &metric) in metrics.iter().enumerate() {
-            let errors = self.errors(metric, estimate)?;
-            for lane in 0..self.lanes {
+            let errors = self.judge.errors(metric, estimate)?;
+            for lane in 0..self.judge.lanes {
                 let row = (lane * checkpoints + self.checkpoints_done) * metrics.len() + at;
                 self.measurements.samples[row] = account.samples(metric)[lane] as i64;
                 self.measurements.unsolved[row] = account.is_unsolved[lane];
@@ -148,32 +63,6 @@ impl Observer for Scorer<'_> {
     }
 
     fn exact_q(&mut self, policy: &[Lanes], q: &mut [Lanes]) -> Result<()> {
-        let ball = self.cell.method.ball(&*self.cell.world.set.ball);
-        let mut solver = Solver::new(Problem { ball, ..self.cell.world.problem() });
-        let (start, mut own) = (&self.cell.truth.solution.v, Policy(Vec::new()));
-        for lane in 0..self.lanes {
-            // Without noise, replicas keep the same policy.
-            if lane > 0 && policy.iter().all(|share| share[lane] == share[0]) {
-                q.iter_mut().for_each(|q| q[lane] = q[0]);
-                continue;
-            }
-            copy_lane(policy, lane, &mut own.0);
-            let exact = solver.solve(Some(&own), start)?.q;
-            q.iter_mut().zip(exact).for_each(|(q, exact)| q[lane] = exact);
-        }
-        Ok(())
+        self.judge.exact_q(self.cell.method.ball(&*self.cell.world.set.ball), policy, q)
     }
-}
-
-/// The policy that one lane's estimate stands for, unless it has diverged or stands for none.
-pub(super) fn policy_of(layout: &Layout, estimate: Estimate, lane: usize) -> Option<Policy> {
-    let (Estimate::Optimum(all) | Estimate::Policy(all)) = estimate else {
-        return None;
-    };
-    let mut own = Vec::new();
-    copy_lane(all, lane, &mut own);
-    own.iter().all(|x| x.is_finite()).then(|| match estimate {
-        Estimate::Optimum(_) => Policy::greedy(layout, &own),
-        _ => Policy(own),
-    })
 }

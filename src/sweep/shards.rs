@@ -27,12 +27,13 @@ impl Plan {
     /// Every shard gets an equal part of every cell, which balances them whatever a cell really
     /// costs. Only the groups left over are dealt by expected cost, dearest first.
     pub fn share_of(&self, shard: Shard) -> Vec<Range<u64>> {
-        let (replicas, count) = (self.manifest.replicas, shard.count() as u64);
-        let groups = replicas.div_ceil(LANES as u64);
+        let count = shard.count() as u64;
         let mut loads: BinaryHeap<_> =
             (0..shard.count()).map(|index| Reverse((0u128, index))).collect();
         let mut shares = vec![0..0; self.cells.len()];
         for at in self.dearest_first() {
+            let replicas = self.cells[at].record.replicas;
+            let groups = replicas.div_ceil(LANES as u64);
             let cost = self.cells[at].replica_cost() as u128;
             let lightest: Vec<_> = (0..groups % count).filter_map(|_| loads.pop()).collect();
             let start_of = |index: usize| {

@@ -8,8 +8,7 @@ use serde::Serialize;
 use super::Cell;
 use super::cell::Choices;
 use super::method::{Method, StepRule};
-use super::score::{Scorer, policy_of};
-use super::truth::World;
+use super::score::Scorer;
 use crate::digest::Digest;
 use crate::exact::Solver;
 use crate::input::Settings;
@@ -18,6 +17,7 @@ use crate::model::{Layout, Model, Policy};
 use crate::sample::{Seeds, Simulate, Simulator, Source, copy_lane};
 use crate::sets::{Ball, UncertaintySet};
 use crate::simd::{Cpu, Lanes};
+use crate::theory::{World, policy_of};
 use crate::{Error, Parameters, Result, Watcher};
 
 /// What one replica learned, scored exactly. It is replica 0 of a sweep with the same settings.
@@ -61,6 +61,7 @@ impl Learned {
         watcher: &dyn Watcher,
     ) -> Result<Self> {
         let mut method = Method::new(settings, algorithms)?;
+        method.require_iterations()?;
         method.check_size(model.layout().rows())?;
         // Only gains are wanted, and they mean something even where V is not unique.
         method.metrics =
@@ -118,6 +119,7 @@ impl Found {
         watcher: &dyn Watcher,
     ) -> Result<Self> {
         let (method, layout) = (Method::new(settings, &ALGORITHMS)?, simulator.layout());
+        method.require_iterations()?;
         let needs_model = |what: &str| {
             Error::input(
                 settings.place(),

@@ -21,7 +21,7 @@ fn a_miswritten_sweep_is_refused_whole() {
         ("replicas = 8", "replicas = 0", &["line 2", "replicas = 0"]),
         ("replicas = 8", "replicas = 2.5", &["line 2", "replicas = 2.5"]),
         ("replicas = 8", "replica = 8", &["line 2", "`replica`", "did you mean `replicas`"]),
-        ("replicas = 8", "", &["`replicas` is missing"]),
+        ("replicas = 8", "replicas = \"all\"", &["line 2", "\"auto\" or a whole number"]),
         ("seed = 1", "seed = -1", &["line 1", "seed = -1"]),
         ("seed = 1", "epsilons = [0.1, 0]", &["line 1", "epsilons = 0"]),
         ("seed = 1", "name = \"../up\"", &["line 1", "cannot be a path"]),

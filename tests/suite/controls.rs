@@ -1,9 +1,10 @@
 //! Cases whose right verdict is known, above all those where it is not `consistent`.
 //!
-//! Each slope lies more than four standard errors from the edge of its verdict.
+//! Each slope lies more than four standard errors from the edge of its verdict. Noise makes
+//! about one settled curve in a hundred `unsettled`.
 
 use slopewise::fit::Fit;
-use slopewise::stats::Verdict::{self, Consistent, Floor, Inconclusive, Slower, Solved};
+use slopewise::stats::Verdict::{self, Consistent, Floor, Inconclusive, Slower, Solved, Unsettled};
 
 use crate::support::{THREE_SETS, fit_sweep, sweep};
 
@@ -29,7 +30,9 @@ fn q_learning_is_consistent_on_the_papers_models() {
         fit_sweep(&sweep(512, models, THREE_SETS, r#"{ kind = "q-learning", iterations = 8192 }"#))
             .fits;
     assert_eq!(fits.len(), 6);
-    fits.iter().for_each(|fit| assert_verdict(fit, &[Consistent], ""));
+    assert!(fits.iter().all(|fit| (fit.analysis.slope.value + 2.0).abs() < 0.12));
+    // Noise bends about one settled curve in a hundred, so two of six come once in 700 seeds.
+    assert!(fits.iter().filter(|fit| fit.analysis.verdict == Consistent).count() >= 5);
 }
 
 #[test]
@@ -37,7 +40,7 @@ fn a_small_step_loses_the_rate_on_a_sticky_ring_and_auto_keeps_it() {
     let method = r#"{ kind = "q-learning", iterations = 65536, step = [{ scale = 1 }, "auto"] }"#;
     let set = r#"{ kind = "contamination", radius = 0.02 }"#;
     let fits = fit_sweep(&sweep(1024, r#""sticky-ring:states=6,stay=0.9""#, set, method)).fits;
-    assert_verdict(&fits[0], &[Slower, Floor], "too small for the spectral gap");
+    assert_verdict(&fits[0], &[Slower, Unsettled], "too small for the spectral gap");
     assert_verdict(&fits[1], &[Consistent], "");
 }
 

@@ -72,6 +72,6 @@ fn the_prediction_matches_the_reference_and_is_null_where_theory_is_silent() {
     assert_eq!(
         predicted("garnet:states=101,actions=2", light, "step.scale = 2"),
         None,
-        "too large"
+        "a large model, run briefly"
     );
 }

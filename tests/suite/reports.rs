@@ -32,7 +32,7 @@ fn figures(desk: &Desk) -> Vec<(String, String)> {
 #[test]
 fn the_report_has_every_kind_of_figure_and_is_rebuilt_from_the_results_alone() {
     let desk = Desk::new();
-    let methods = r#"{ kind = ["q-learning", "critic"], iterations = 256, metrics = "q_error" }"#;
+    let methods = r#"{ kind = ["q-learning", "critic"], iterations = 2048, metrics = "q_error" }"#;
     desk.write("s.toml", sweep(64, r#""garnet:states=[3,6],actions=2""#, THREE_SETS, methods))
         .run("run s.toml --out out");
     let (page, before) = (desk.read("out/report.html"), figures(&desk));

@@ -18,9 +18,9 @@ use crate::support::{Desk, THREE_SETS, assert_close, fit_sweep, number, records,
 #[test]
 fn each_rival_reaches_the_rate_under_every_set() {
     let methods =
-        r#"{ kind = ["averaged-q-learning", "variance-reduced", "plug-in"], iterations = 4096 }"#;
+        r#"{ kind = ["averaged-q-learning", "variance-reduced", "plug-in"], iterations = 16384 }"#;
     let fits =
-        fit_sweep(&sweep(512, r#""garnet:states=4,actions=2,seed=11""#, THREE_SETS, methods)).fits;
+        fit_sweep(&sweep(256, r#""garnet:states=4,actions=2,seed=11""#, THREE_SETS, methods)).fits;
     assert_eq!(fits.len(), 9);
     fits.iter().for_each(|fit| assert_verdict(fit, &[Consistent], ""));
 }

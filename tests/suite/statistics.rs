@@ -5,11 +5,16 @@ use rand::SeedableRng;
 use rand_distr::{Distribution, StandardNormal};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
-use slopewise::stats::{Criterion, Curves, Verdict, analyse};
+use slopewise::stats::{Analysis, Criterion, Curves, Expectation, Verdict};
 
 use crate::support::{Desk, assert_close, number};
 
 const CHECKPOINTS: usize = 17;
+
+/// The fit of curves about which nothing else is known.
+pub fn analyse(curves: &Curves, criterion: Criterion, epsilons: &[f64]) -> Analysis {
+    slopewise::stats::analyse(curves, &Expectation::default(), criterion, epsilons)
+}
 
 fn from_errors(errors: Array2<f64>) -> Curves {
     let budgets: Vec<_> = (0..errors.ncols()).map(|at| 2f64.powi(at as i32)).collect();
@@ -84,7 +89,7 @@ fn an_exact_power_law_gives_exact_figures() {
             (false, 655_360.0, f64::INFINITY)
         );
         assert_eq!((trivial.reached, trivial.samples.value), (true, 10.0));
-        assert_eq!(fit.points.iter().position(|point| point.in_window), Some(8));
+        assert_eq!(fit.points.iter().position(|point| point.in_window), Some(10));
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::Tuning;
 use crate::exact::{Assumptions, Figure, Problem, Solution};
 use crate::model::{Model, Policy};
 use crate::sets::UncertaintySet;
+use crate::simd::Cpu;
 use crate::{Error, Result};
 
 /// Up to this many states, an exact spectral gap takes no time worth counting.
@@ -12,34 +14,42 @@ const CHEAP_DENSE_STATES: usize = 64;
 
 /// One model and one set. Each fact about them is worked out once, when a cell first needs it.
 #[derive(Debug)]
-pub(super) struct World {
+pub struct World {
     pub model: Arc<Model>,
     pub set: UncertaintySet,
     optimum: OnceLock<Result<Arc<Truth>>>,
     uniform: OnceLock<Result<Arc<Truth>>>,
     within_theorem: OnceLock<Option<bool>>,
+    nominal: OnceLock<Result<Arc<World>>>,
 }
 
 /// The optimum, or the values of one policy.
 #[derive(Debug)]
-pub(super) struct Truth {
+pub struct Truth {
     pub solution: Solution,
     /// An error below this is the rounding of a long run, and counts as 0.
     pub resolution: f64,
-    is_optimum: bool,
+    pub is_optimum: bool,
     is_unique: OnceLock<Result<bool>>,
-    rough_gap: OnceLock<f64>,
-    tuning_gap: OnceLock<f64>,
+    rough_gap: OnceLock<Figure>,
+    tuning_gap: OnceLock<Figure>,
+    tuning: OnceLock<Result<Tuning>>,
 }
 
 impl World {
     pub fn new(model: Arc<Model>, set: UncertaintySet) -> Self {
-        let (optimum, uniform, within_theorem) = Default::default();
-        Self { model, set, optimum, uniform, within_theorem }
+        let (optimum, uniform, within_theorem, nominal) = Default::default();
+        Self { model, set, optimum, uniform, within_theorem, nominal }
     }
 
     pub fn problem(&self) -> Problem<'_> {
         Problem { model: &self.model, ball: &*self.set.ball }
+    }
+
+    /// The same model with no uncertainty.
+    pub fn nominal(&self) -> Result<Arc<World>> {
+        let point = || UncertaintySet::new("contamination", 0.0, &self.model);
+        self.nominal.get_or_init(|| Ok(Arc::new(Self::new(self.model.clone(), point()?)))).clone()
     }
 
     pub fn optimum(&self) -> Result<Arc<Truth>> {
@@ -78,21 +88,34 @@ impl World {
     }
 
     /// The spectral gap of the worst-case chain. It gets more work if a step will be set from it.
-    pub fn gap(&self, truth: &Truth, is_for_tuning: bool) -> f64 {
+    pub fn gap(&self, truth: &Truth, is_for_tuning: bool) -> Figure {
         let (known, dense_states) = match is_for_tuning {
             true => (&truth.tuning_gap, Figure::DENSE_STATES),
             false => (&truth.rough_gap, CHEAP_DENSE_STATES),
         };
-        *known.get_or_init(|| self.problem().spectral_gap(&truth.solution, dense_states).value)
+        *known.get_or_init(|| self.problem().spectral_gap(&truth.solution, dense_states))
+    }
+
+    /// The step for Q-learning if `truth` is the optimum, and otherwise for its policy's critic.
+    pub fn tuning(&self, truth: &Truth, cpu: Cpu) -> Result<Tuning> {
+        truth.tuning.get_or_init(|| Tuning::new(self, truth, cpu)).clone()
     }
 
     fn solve(&self, policy: Option<&Policy>) -> Result<Arc<Truth>> {
-        let (is_unique, rough_gap, tuning_gap) = Default::default();
+        let (is_unique, rough_gap, tuning_gap, tuning) = Default::default();
         let (solution, is_optimum) = (self.problem().solve(policy)?, policy.is_none());
         // The median, because one forbidding penalty must not blur every other entry.
         let mut sizes: Vec<_> = solution.q.iter().map(|q| q.abs()).collect();
         let resolution =
             1e-11 * *sizes.select_nth_unstable_by(solution.q.len() / 2, f64::total_cmp).1;
-        Ok(Arc::new(Truth { solution, resolution, is_optimum, is_unique, rough_gap, tuning_gap }))
+        Ok(Arc::new(Truth {
+            solution,
+            resolution,
+            is_optimum,
+            is_unique,
+            rough_gap,
+            tuning_gap,
+            tuning,
+        }))
     }
 }

@@ -1,0 +1,337 @@
+//! Puts a cell's questions to [theory](crate::theory): its step, and what to expect of it.
+
+use std::sync::Arc;
+
+use super::Cell;
+use super::method::{MaxLevel, Method, StepRule, level_for};
+use crate::Result;
+use crate::exact::{Figure, Solution};
+use crate::learn::{Convergence, Estimate, Metric, Step, ceil_log2};
+use crate::sample::{Rule, splat};
+use crate::sets::Adversary;
+use crate::simd::Lanes;
+use crate::stats::{self, Expectation, Transient};
+use crate::store::{Clues, Theory};
+use crate::theory::{
+    self, Excess, Judge, Noise, Precision, Recursion, Rehearsal, Truth, Variances, World,
+};
+
+/// The algorithms that the paper has theorems for.
+const PAPERS: [&str; 3] = ["q-learning", "critic", "actor-critic"];
+/// A model of up to this many rows always gets a prediction. A larger one gets it only if the run is
+/// long enough to dwarf the work.
+const ALWAYS_PREDICTED_ROWS: usize = 200;
+const LEAST_PREDICTED_ITERATIONS: u64 = 1 << 12;
+/// Sweeps of eight estimates at level 0 that give MLMC's variances to about 1%.
+const VARIANCE_SWEEPS: u64 = 1 << 12;
+
+pub(super) struct Examiner<'a> {
+    cell: &'a Cell,
+    method: &'a Method,
+    /// The problem that the learner solves, and its answer. They are the cell's own unless the
+    /// learner ignores the set.
+    solved: Arc<World>,
+    answer: Arc<Truth>,
+}
+
+/// The central limit theorem, for a learner that it covers.
+pub(super) struct Limit<'a> {
+    recursion: Recursion<'a>,
+    step: Step,
+    noise: Noise,
+    /// Whether the variances are the estimator's own, and the operator has no corner.
+    is_exact: bool,
+}
+
+impl Limit<'_> {
+    /// See [`Excess::new`].
+    pub fn excess(&self, horizon: f64, work: usize) -> Option<Excess> {
+        Excess::new(&self.recursion, self.step, self.noise, horizon, work)
+    }
+}
+
+impl<'a> Examiner<'a> {
+    pub fn new(cell: &'a Cell) -> Result<Self> {
+        let own = Self {
+            cell,
+            method: &cell.method,
+            solved: cell.world.clone(),
+            answer: cell.truth.clone(),
+        };
+        if cell.method.is_robust {
+            return Ok(own);
+        }
+        let solved = cell.world.nominal()?;
+        let answer = match cell.truth.is_optimum {
+            true => solved.optimum(),
+            false => solved.evaluation(Some(&cell.truth.solution.policy)),
+        };
+        let answer = answer.map_err(|error| error.within("with robust = false"))?;
+        Ok(Self { solved, answer, ..own })
+    }
+
+    /// As much of the theory as a run needs: the step.
+    pub fn step(&self) -> Result<Theory> {
+        let step = match self.method.step {
+            StepRule::Unused => None,
+            StepRule::Given(step) => Some(step),
+            StepRule::Auto => Some(self.tuned_step()?),
+        };
+        Ok(Theory {
+            step_tuned: self.method.step == StepRule::Auto,
+            clues: Clues { step: step.map(|step| (step.scale, step.offset)), ..Clues::default() },
+            ..Theory::default()
+        })
+    }
+
+    pub fn theory(&self) -> Result<Theory> {
+        let limit = self.limit();
+        // The transient matters from the start of the window, and beyond its middle it is a line.
+        let expectations = self.expectations(limit.as_ref(), self.method.iterations / 8)?;
+        Ok(Theory {
+            within_theorem: self.within_theorem()?,
+            expectations,
+            clues: self.clues(limit.as_ref())?,
+            ..self.cell.record.theory.clone()
+        })
+    }
+
+    /// The values that the learner evaluates or seeks. An actor's critic meets every policy from
+    /// the uniform one to the best.
+    fn answers(&self) -> Result<Vec<Arc<Truth>>> {
+        let is_actor = self.method.algorithm.metrics == [Metric::PolicyGap];
+        let uniform = is_actor.then(|| self.solved.evaluation(None)).transpose()?;
+        Ok(std::iter::once(self.answer.clone()).chain(uniform).collect())
+    }
+
+    fn tuned_step(&self) -> Result<Step> {
+        let mut largest = Step { scale: 0.0, offset: 0.0 };
+        for answer in self.answers()? {
+            let step = self.solved.tuning(&answer, self.cell.cpu)?.step;
+            largest = if step.scale > largest.scale { step } else { largest };
+        }
+        Ok(largest)
+    }
+
+    fn gap(&self) -> Result<Figure> {
+        let is_tuned = self.method.step == StepRule::Auto;
+        let gaps = self.answers()?.into_iter().map(|answer| self.solved.gap(&answer, is_tuned));
+        Ok(gaps.fold(Figure { value: f64::INFINITY, is_exact: true }, |a, b| {
+            if b.value < a.value { b } else { a }
+        }))
+    }
+
+    /// The start fades as t^−(scale × gap), and noise as t^−½. Actions not taken have a gap of 1.
+    fn is_step_too_small(&self) -> Result<bool> {
+        let is_too_small =
+            |gap: Figure| gap.is_exact && self.cell.task(1).step.scale * gap.value.min(1.0) <= 0.5;
+        if self.method.learner.convergence() != Convergence::LastIterate || self.is_noiseless() {
+            return Ok(false);
+        }
+        // A rough gap is a lower bound, so only a step that it does not clear needs a better one.
+        let rough = self.gap()?;
+        Ok(is_too_small(Figure { is_exact: true, ..rough })
+            && self.answers()?.iter().any(|answer| is_too_small(self.solved.gap(answer, true))))
+    }
+
+    /// Whether it draws no samples, as an actor with an exact critic does not.
+    fn is_noiseless(&self) -> bool {
+        self.method.learner.estimates(self.method.iterations) == 0
+    }
+
+    fn rule(&self) -> Rule {
+        self.method.rule(self.cell.ball(), self.method.iterations)
+    }
+
+    fn fixed(&self, key: &str) -> Option<u64> {
+        self.method.settings.get(key)?.integer(0..=u64::MAX).ok()
+    }
+
+    fn within_theorem(&self) -> Result<Option<bool>> {
+        let Method { algorithm, iterations, .. } = *self.method;
+        if !PAPERS.contains(&algorithm.name)
+            || !self.method.is_robust
+            || self.method.minibatch.is_some()
+        {
+            return Ok(None);
+        }
+        let step = self.cell.task(1).step;
+        let level = self.method.level(self.cell.ball(), iterations);
+        let is_broken = self.is_step_too_small()?
+            || step.scale > step.offset
+            || level.is_some_and(|level| level < level_for(iterations))
+            || self.fixed("batch").is_some_and(|batch| batch < iterations)
+            || self.fixed("actor_steps").is_some_and(|steps| steps < ceil_log2(iterations).into());
+        Ok(if is_broken { Some(false) } else { self.cell.world.within_theorem() })
+    }
+
+    pub fn limit(&self) -> Option<Limit<'_>> {
+        let Method { iterations, ref learner, .. } = *self.method;
+        let is_small = self.solved.model.layout().rows() <= ALWAYS_PREDICTED_ROWS;
+        let is_covered = learner.convergence() == Convergence::LastIterate
+            && self.method.metrics != [Metric::PolicyGap]
+            && !self.is_step_too_small().ok()?;
+        if !is_covered || !(is_small || iterations >= LEAST_PREDICTED_ITERATIONS) {
+            return None;
+        }
+        let v = &self.answer.solution.v;
+        let is_linear = self.solved.set.ball.contamination().is_some();
+        let own = match self.rule() {
+            Rule::Batch(1) if is_linear => Some(self.one_estimate()),
+            Rule::Mlmc(levels) if self.method.max_level != MaxLevel::Growing => {
+                let sweeps =
+                    if is_small { VARIANCE_SWEEPS } else { VARIANCE_SWEEPS.min(iterations / 16) };
+                Variances::of_mlmc(&self.solved, v, levels, sweeps, self.cell.cpu)
+            }
+            _ => None,
+        };
+        let problem = self.solved.problem();
+        let has_tie = match self.answer.is_optimum {
+            true => problem.has_tie(&self.answer.solution),
+            false => problem.has_tied_replies(&self.answer.solution),
+        };
+        let is_exact = own.is_some() && self.method.is_robust && !has_tie;
+        let variances = own.unwrap_or_else(|| self.one_estimate());
+        let recursion = Recursion::new(&self.solved, &self.answer, &variances.0, self.cell.cpu);
+        let step = self.cell.task(1).step;
+        let precision = if is_exact { Precision::Fine(iterations) } else { Precision::Rough };
+        Some(Limit { noise: recursion.noise(step.scale, precision)?, recursion, step, is_exact })
+    }
+
+    /// The variances of an estimate if σ were linear in the row.
+    fn one_estimate(&self) -> Variances {
+        let mut variances = Variances::of_one_sample(&self.solved, &self.answer.solution.v);
+        let size = if self.is_noiseless() { f64::INFINITY } else { self.batch_size() };
+        variances.0.iter_mut().for_each(|variance| *variance /= size);
+        variances
+    }
+
+    fn batch_size(&self) -> f64 {
+        self.method.minibatch.unwrap_or(1) as f64
+    }
+
+    /// What to expect of each metric, with the transient followed for at least `horizon` iterations.
+    pub fn expectations(&self, limit: Option<&Limit>, horizon: u64) -> Result<Vec<Expectation>> {
+        let metrics = &self.method.metrics;
+        let noises = self.noises(limit);
+        let rare = theory::rare_event(&self.solved, &self.answer.solution.v)
+            .filter(|_| !self.is_noiseless());
+        let floors = self.floors()?;
+        let is_step_too_small = self.is_step_too_small()?;
+        let expectation = |(at, transient): (usize, Transient)| Expectation {
+            constant: limit.and_then(|limit| self.constant(limit, metrics[at])),
+            noise: noises[at].1,
+            converges: self.method.learner.convergence() != Convergence::Unknown,
+            is_step_too_small,
+            floor: floors[at],
+            is_misdirected: !self.method.is_robust && floors[at] > 0.0,
+            transient,
+            rare_wait: rare
+                .map_or(0.0, |own| (1.0 / own.probability / self.batch_size()).min(f64::MAX)),
+            is_capped: false,
+        };
+        let rehearsal = Rehearsal {
+            world: &self.solved,
+            truth: &self.answer,
+            learner: &*self.method.learner,
+            task: self.cell.task(horizon),
+            cpu: self.cell.cpu,
+        };
+        Ok(rehearsal.transients(&noises).into_iter().enumerate().map(expectation).collect())
+    }
+
+    /// Each metric with its rough T E[error²]: the limit's, or else a tuned step's if that is known
+    /// or needed to choose the budget, or else the noise of one row alone.
+    fn noises(&self, limit: Option<&Limit>) -> Vec<(Metric, f64)> {
+        let least = self.one_estimate().largest();
+        let has_use = self.method.step == StepRule::Auto || self.method.auto_iterations;
+        let tuned = || self.solved.tuning(&self.answer, self.cell.cpu).ok()?.noise;
+        let noise = |metric| match limit {
+            Some(limit) => limit.noise.of(metric),
+            None if has_use && least > 0.0 => {
+                tuned().map_or(least, |own| own.of(metric) / self.batch_size())
+            }
+            None => least,
+        };
+        self.method.metrics.iter().map(|&metric| (metric, noise(metric))).collect()
+    }
+
+    /// The limit of N(ε) ε².
+    fn constant(&self, limit: &Limit, metric: Metric) -> Option<f64> {
+        // A critic sweeps T times for V, as often again for the gain, and once more for Q.
+        let passes = match metric {
+            Metric::QError if self.answer.is_optimum => 1.0,
+            Metric::VError => 1.0,
+            Metric::GainError => 2.0,
+            Metric::QError if self.fixed("batch").is_none() => 3.0,
+            Metric::QError | Metric::PolicyGap => return None,
+        };
+        let per_sweep = self.solved.model.layout().rows() as f64 * self.rule().mean_samples();
+        Some(passes * per_sweep * limit.noise.of(metric))
+            .filter(|own| limit.is_exact && own.is_normal())
+    }
+
+    /// Per metric, the error at the point that the learner converges to.
+    fn floors(&self) -> Result<Vec<f64>> {
+        let averaged = match self.rule() {
+            _ if self.is_noiseless() || self.method.learner.is_model_based() => None,
+            Rule::Batch(size) => Some(size),
+            Rule::Mlmc(levels) => Some(2 << levels.top()),
+        };
+        // A floor that cannot be solved for is left to show in the curve.
+        let biased = averaged
+            .and_then(|size| theory::biased_limit(&self.solved, &self.answer, size).ok()?);
+        let end = biased.as_ref().or((!self.method.is_robust).then_some(&self.answer.solution));
+        let batch = self.fixed("batch").map(|size| theory::batch_floor(&self.one_estimate(), size));
+        let floor = |&metric: &Metric| {
+            let bias = end.map_or(Ok(0.0), |end| self.error_of(end, metric))?;
+            Ok(libm::hypot(bias, batch.filter(|_| metric == Metric::QError).unwrap_or(0.0)))
+        };
+        self.method.metrics.iter().map(floor).collect()
+    }
+
+    fn error_of(&self, solution: &Solution, metric: Metric) -> Result<f64> {
+        let [q, v] = [&solution.q, &solution.v].map(|own| splat(own));
+        let estimate = match self.cell.truth.is_optimum {
+            true => Estimate::Optimum(&q),
+            false => Estimate::Evaluation { q: &q, v: &v, gain: Lanes::splat(solution.gain) },
+        };
+        Ok(Judge::new(&self.cell.world, &self.cell.truth, 1, &|_| Ok(()))
+            .errors(metric, estimate)?[0])
+    }
+
+    fn clues(&self, limit: Option<&Limit>) -> Result<Clues> {
+        let model = &self.solved.model;
+        let solution = &self.answer.solution;
+        let nature = Adversary::new(&*self.solved.set.ball, &solution.v);
+        let margins = model.transitions().iter().map(|row| nature.margin(row).deviations);
+        let rare_event = theory::rare_event(&self.solved, &solution.v).map(|own| {
+            let from = model.state_name(model.layout().locate(own.row).0);
+            let (action, to) = (model.action_name(own.row), model.state_name(own.next));
+            (format!("state {from}, action {action} leads to state {to}"), own.probability)
+        });
+        let gaps = self.solved.problem().action_gaps(solution).into_iter().enumerate();
+        let gaps = gaps.filter_map(|(state, gap)| Some((state, gap.filter(|&gap| gap > 0.0)?)));
+        let least_gap = gaps.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| self.answer.is_optimum);
+        let budgets: Vec<_> = self.cell.record.budgets.iter().map(|&own| own as f64).collect();
+        let start = budgets[stats::window(&budgets).start];
+        let work = (self.method.iterations as usize)
+            .saturating_mul(model.layout().rows())
+            .clamp(1 << 20, 1 << 25);
+        Ok(Clues {
+            step: self.cell.record.theory.clues.step,
+            spectral_gap: Some(self.gap()?.value),
+            max_level: self.method.level(self.cell.ball(), self.method.iterations),
+            minibatch: self.method.minibatch,
+            ignores_set: !self.method.is_robust,
+            kink_distance: margins.reduce(f64::min).filter(|distance| distance.is_finite()),
+            fixed_batch: self.fixed("batch"),
+            fixed_actor_steps: self.fixed("actor_steps"),
+            rare_event,
+            action_gap: least_gap.map(|(state, gap)| (model.state_name(state), gap)),
+            excess: limit
+                .and_then(|limit| limit.excess(start, work))
+                .map(|own| own.between(start, start)),
+        })
+    }
+}

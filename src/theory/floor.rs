@@ -1,0 +1,36 @@
+//! Errors that no number of iterations removes.
+
+use super::recursion::{Normals, largest_square};
+use super::{Truth, Variances, World};
+use crate::Result;
+use crate::exact::{Problem, Solution, Solver};
+use crate::model::Row;
+use crate::sets::Adversary;
+use crate::simd::LANES;
+
+/// Where a learner ends when its estimates have the mean of σ around an empirical row of `size`
+/// samples, as a minibatch and truncated MLMC do. `None` if that is the truth. Each row's bias is
+/// taken at the true values, and paid to it as a reward.
+pub fn biased_limit(world: &World, truth: &Truth, size: u64) -> Result<Option<Solution>> {
+    let ball = &*world.set.ball;
+    let nature = Adversary::new(ball, &truth.solution.v);
+    let bias = |row: Row| -> f64 {
+        let corners = nature.corners(row);
+        corners.iter().filter(|own| own.is_felt()).map(|own| own.bias(ball.budget(), size)).sum()
+    };
+    let biases: Vec<_> = world.model.transitions().iter().map(bias).collect();
+    if biases.iter().all(|&bias| bias <= truth.solution.residual) {
+        return Ok(None);
+    }
+    let model = world.model.paying_more(&biases);
+    let policy = (!truth.is_optimum).then_some(&truth.solution.policy);
+    Solver::new(Problem { model: &model, ball }).solve(policy, &truth.solution.v).map(Some)
+}
+
+/// The root-mean-square sup norm of the noise in a mean of `batch` estimates of each row.
+pub fn batch_floor(variances: &Variances, batch: u64) -> f64 {
+    let draws = ((1 << 16) / variances.0.len()).clamp(1, 256);
+    let mut normals = Normals::new(0);
+    let draw = |_| largest_square(variances.0.iter().map(|own| own.sqrt() * normals.next()));
+    ((0..draws).map(draw).sum::<f64>() / (draws * LANES) as f64 / batch as f64).sqrt()
+}

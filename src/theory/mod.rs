@@ -1,0 +1,25 @@
+//! What the true model says about a learner, before any replica runs.
+//!
+//! A learner's error has four parts: a start that fades, noise that tends to a Gaussian, a floor
+//! that stays, and the effect of events and action gaps that the noise has yet to resolve. Each is
+//! worked out here by itself. Nothing depends on threads or on the instruction set.
+
+mod action_gaps;
+mod diffusion;
+mod floor;
+mod judge;
+mod lyapunov;
+mod noiseless;
+mod recursion;
+mod truth;
+mod tuning;
+mod variance;
+
+pub use action_gaps::Excess;
+pub use floor::{batch_floor, biased_limit};
+pub use judge::{Judge, Progress, policy_of};
+pub use noiseless::Rehearsal;
+pub use recursion::{Noise, Precision, Recursion};
+pub use truth::{Truth, World};
+pub use tuning::Tuning;
+pub use variance::{Variances, rare_event};
