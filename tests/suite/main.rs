@@ -3,10 +3,12 @@
 //! Statistical tests are seeded. Each states the chance that a correct program would fail it under
 //! a fresh seed.
 
+mod accounting;
 mod actor;
 mod allocation;
 mod audit;
 mod bad_input;
+mod budgets;
 mod commands;
 mod controls;
 mod estimators;
@@ -14,14 +16,19 @@ mod formats;
 mod learners;
 mod models;
 mod profile;
+mod remedies;
 mod reports;
 mod reproducibility;
 #[cfg(unix)]
 mod resuming;
 mod rivals;
+mod settling;
 mod solver;
 mod statistics;
 #[cfg(unix)]
 mod submitting;
 mod support;
+mod textbook;
+mod theory;
+mod verdicts;
 mod worst_cases;

@@ -78,3 +78,18 @@ fn a_bad_sweep_or_a_refusal_queues_nothing() {
     assert_eq!(submit(&desk, "out", "--shards 2").status, 2);
     assert_eq!(desk.read("bin/calls").lines().count(), 1);
 }
+
+#[test]
+fn budgets_are_chosen_once_and_not_by_each_shard() {
+    let desk = desk();
+    let sets = "sets = { kind = 'contamination', radius = 0.1 }";
+    desk.write(
+        "s.toml",
+        format!("max_estimates = 1e8\nmodels = 'm.csv'\n{sets}\nalgorithms.kind = 'q-learning'"),
+    );
+    // The stand-in passes on what the jobs print.
+    let reply = submit(&desk, "out", "--shards 3");
+    assert_eq!((reply.status, reply.err.matches("with pilots").count()), (0, 1), "{}", reply.err);
+    desk.run("run s.toml --out local");
+    assert!(desk.rows("out") == desk.rows("local"));
+}

@@ -12,6 +12,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 use slopewise::Silent;
 use slopewise::fit::Fits;
+use slopewise::learn::{ALGORITHMS, Algorithm};
 use slopewise::model::{Distances, Model, ModelBuilder};
 use slopewise::sets::{Ball, Contamination, TotalVariation, Wasserstein};
 use slopewise::store::{Folder, Shard};
@@ -80,12 +81,21 @@ pub fn seeded(cases: u32) -> Config {
 
 /// Runs a sweep through the library and fits it.
 pub fn fit_sweep(text: &str) -> Fits {
+    fit_among(text, &ALGORITHMS).unwrap()
+}
+
+/// The same with one more algorithm.
+pub fn fit_with(text: &str, algorithm: Algorithm) -> slopewise::Result<Fits> {
+    fit_among(text, &[&ALGORITHMS[..], &[algorithm]].concat())
+}
+
+fn fit_among(text: &str, algorithms: &[Algorithm]) -> slopewise::Result<Fits> {
     let scratch = TempDir::new().unwrap();
-    let (sweep, folder) =
-        (Sweep::parse(text, "test.toml".as_ref()).unwrap(), Folder::new(scratch.path()));
-    let outcome = Plan::new(&sweep, &Silent).unwrap().run(&folder, Shard::WHOLE, &Silent).unwrap();
-    assert_eq!(outcome.failures, [""; 0]);
-    Fits::of_folder(&folder).unwrap()
+    let folder = Folder::new(scratch.path());
+    let plan =
+        Plan::with_algorithms(&Sweep::parse(text, "test.toml".as_ref())?, algorithms, &Silent)?;
+    assert_eq!(plan.run(&folder, Shard::WHOLE, &Silent)?.failures, [""; 0]);
+    Fits::of_folder(&folder)
 }
 
 /// A sweep from the insides of its three lists.
@@ -149,6 +159,13 @@ impl Desk {
     #[track_caller]
     pub fn json(&self, arguments: &str) -> Value {
         serde_json::from_str(&self.run(&format!("{arguments} --json")).out).unwrap()
+    }
+
+    /// Runs the sweep in `text` into the folder `out`, and gives the rows of `fit --json`.
+    #[track_caller]
+    pub fn fits(&self, text: &str) -> Vec<Value> {
+        self.write("s.toml", text).run("run s.toml --out out");
+        self.json("fit out").as_array().unwrap().clone()
     }
 
     /// Checks that a command exits 2 with a message that has all of `words`.
