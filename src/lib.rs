@@ -22,7 +22,7 @@
 //! ```
 //!
 //! Data flows one way, and each module uses only those before it: [`input`], [`simd`], [`model`],
-//! [`sets`], [`exact`], [`sample`], [`learn`], [`stats`], [`store`], [`sweep`],
+//! [`sets`], [`exact`], [`sample`], [`learn`], [`stats`], `theory`, [`store`], [`sweep`],
 //! [`profile`], [`fit`], [`report`], [`slurm`], [`jobs`], [`cli`].
 
 #![deny(unsafe_code)]
