@@ -3,6 +3,7 @@
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
+use super::chain::Chain;
 use crate::model::{Model, Policy};
 
 /// Each step that `policy` can take, or with `None` that any action can.
@@ -18,14 +19,28 @@ fn steps<'a>(model: &'a Model, policy: Option<&'a Policy>) -> impl Iterator<Item
 /// The sets of states that reach one another and nothing else.
 pub(super) fn closed_classes(model: &Model, policy: Option<&Policy>) -> Vec<Vec<usize>> {
     // Every state has an action, so every state appears in some step.
-    let classes = kosaraju_scc(&DiGraph::<(), ()>::from_edges(steps(model, policy)));
-    let mut class_of = vec![0; model.layout().states()];
+    closed_under(&DiGraph::from_edges(steps(model, policy)))
+}
+
+/// The states that `chain` returns to for ever.
+pub(super) fn recurrent_states(chain: &Chain) -> Vec<usize> {
+    let steps = (0..chain.states() as u32).flat_map(|state| {
+        let exits = chain.exits(state as usize).next.iter().copied();
+        exits.chain([state]).map(move |to| (state, to))
+    });
+    closed_under(&DiGraph::from_edges(steps)).concat()
+}
+
+fn closed_under(graph: &DiGraph<(), ()>) -> Vec<Vec<usize>> {
+    let classes = kosaraju_scc(graph);
+    let mut class_of = vec![0; graph.node_count()];
     for (class, members) in classes.iter().enumerate() {
         members.iter().for_each(|state| class_of[state.index()] = class);
     }
     let mut is_closed = vec![true; classes.len()];
-    for (from, to) in steps(model, policy) {
-        is_closed[class_of[from as usize]] &= class_of[from as usize] == class_of[to as usize];
+    for step in graph.raw_edges() {
+        let [from, to] = [step.source(), step.target()].map(|state| class_of[state.index()]);
+        is_closed[from] &= from == to;
     }
     let closed = classes.into_iter().zip(is_closed).filter(|(_, is_closed)| *is_closed);
     closed.map(|(members, _)| members.into_iter().map(NodeIndex::index).collect()).collect()

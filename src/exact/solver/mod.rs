@@ -10,6 +10,11 @@
 //! which is a discounted game: Hoffman and Karp's iteration ends on it for any model. With λ tiny,
 //! one stage does the work of 1/λ sweeps of damped value iteration. Only the undiscounted
 //! certificate, the span of H V − V, decides when to stop.
+//!
+//! One tolerance serves every state of most models. Where it turns out loose against the rewards
+//! that are really collected, the [`careful`] stages take over.
+
+mod careful;
 
 use super::chain::Chain;
 use super::linear::LinearSolver;
@@ -35,8 +40,16 @@ const MOST_WORK: usize = 20_000_000_000;
 pub struct Solver<'a> {
     problem: Problem<'a>,
     nature: Adversary<'a>,
+    /// The state whose value is held at 0.
+    anchor: usize,
+    /// In the careful stages, how much rounding can move each state's residual. Otherwise empty.
+    rounding: Vec<f64>,
+    /// Once it has converged, the gain less the centre, between the ends of its certificate.
+    certificate: [f64; 3],
     /// Taken off every reward, so that a large common part costs no digits.
     centre: f64,
+    /// The span of the states' best rewards, which no penalty on another action reaches.
+    reward_span: f64,
     /// Keeps the tolerance above 0 when every reward collected is the centre.
     least_scale: f64,
     /// The largest reward that the policy collects, measured from the centre.
@@ -59,10 +72,16 @@ impl<'a> Solver<'a> {
     pub fn new(problem: Problem<'a>) -> Self {
         let layout = problem.model.layout();
         let zeros = vec![0.0; layout.states()];
+        let best = |rows| extremes(&problem.model.rewards()[rows]).1;
+        let best: Vec<f64> = layout.by_state().map(best).collect();
         Self {
             problem,
             nature: Adversary::new(problem.ball, &zeros),
-            centre: extremes(&problem.model.rewards()[layout.rows_of(0)]).1,
+            anchor: 0,
+            rounding: Vec::new(),
+            certificate: [0.0; 3],
+            centre: best.iter().copied().min_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0),
+            reward_span: span(&best),
             least_scale: 0.0,
             scale: 0.0,
             policy: Policy(vec![0.0; layout.rows()]),
@@ -82,28 +101,30 @@ impl<'a> Solver<'a> {
         if !self.converge(policy, start)? {
             return Err(self.several_gains());
         }
-        let (layout, (low, high)) = (self.problem.model.layout(), extremes(&self.residual));
-        let gain = low.midpoint(high);
+        let [low, gain, high] = self.certificate;
+        let v: Vec<_> = self.v.iter().map(|value| value - self.v[0]).collect();
         let mut q = self.advantage.clone();
-        for (rows, value) in layout.by_state().zip(&self.v) {
+        for (rows, value) in self.problem.model.layout().by_state().zip(&v) {
             q[rows].iter_mut().for_each(|q| *q += value - gain);
         }
-        let policy = policy.cloned().unwrap_or_else(|| self.first_best_actions());
-        Ok(Solution {
-            gain: gain + self.centre,
-            v: self.v.clone(),
-            q,
-            policy,
-            residual: high - low,
-        })
+        let policy = match policy {
+            None if self.rounding.is_empty() => self.first_best_actions(),
+            _ => self.policy.clone(),
+        };
+        Ok(Solution { gain: gain + self.centre, v, q, policy, residual: high - low })
     }
 
     /// The robust gain of `policy` from its worst start state, and a bound on that figure's error.
     pub fn least_gain(&mut self, policy: &Policy, start: &[f64]) -> Result<(f64, f64)> {
-        let is_constant = self.converge(Some(policy), start)?;
-        let (low, high) = extremes(&self.residual);
-        let error = if is_constant { high - low } else { self.noise() };
-        Ok((low + self.centre, error + self.tolerance()))
+        if self.converge(Some(policy), start)? {
+            let [low, gain, high] = self.certificate;
+            return Ok((gain + self.centre, high - low + self.tolerance()));
+        }
+        let recurrent = graph::recurrent_states(&self.chain);
+        let poorest =
+            recurrent.into_iter().min_by(|&a, &b| self.residual[a].total_cmp(&self.residual[b]));
+        let poorest = poorest.unwrap_or(0);
+        Ok((self.residual[poorest] + self.centre, self.noise_at(poorest) + self.tolerance()))
     }
 
     /// Runs the stages. False if the gain turns out to differ between start states.
@@ -114,44 +135,45 @@ impl<'a> Solver<'a> {
             Some(policy) => self.policy.clone_from(policy),
             None => self.policy.0.fill(0.0),
         }
-        self.least_scale = 1e-6 * (span(self.problem.model.rewards()) + span(start));
-        (self.work, self.linear.is_hard) = (0, false);
+        self.least_scale = 1e-6 * (self.reward_span + span(start));
+        (self.work, self.anchor, self.linear.is_hard) = (0, 0, false);
+        self.rounding.clear();
         self.back_up(given.is_none(), 0.0);
         for (stage, discount) in DISCOUNTS.into_iter().enumerate() {
-            self.stage_start.copy_from_slice(&self.v);
             self.solve_stage(given.is_none(), discount);
             let rounding = if stage > 0 { self.noise().min(LOOSEST * self.scale) } else { 0.0 };
-            if span(&self.residual) <= self.tolerance() + rounding {
-                return Ok(true);
+            let (low, high) = extremes(&self.residual);
+            if high - low <= self.tolerance() + rounding {
+                self.certificate = [low, low.midpoint(high), high];
+                if self.is_tight() {
+                    return Ok(true);
+                }
+                break;
             }
             if stage > 0 && self.gains_differ(given) {
                 return Ok(false);
             }
         }
-        Err(Error::Failure(format!(
-            "the exact solver could only place the gain within {:.1e}, so it gives no answer; the \
-             model mixes too slowly, or not at all. A contamination or tv radius above 0 makes \
-             any model mix",
-            span(&self.residual)
-        )))
+        self.converge_carefully(given)
     }
 
     /// Hoffman–Karp: nature settles its reply to the policy, then the agent improves on it.
     fn solve_stage(&mut self, optimising: bool, discount: f64) {
+        self.stage_start.copy_from_slice(&self.v);
         let rounds = 100 + 10 * self.v.len();
         // Early policies are evaluated roughly, later ones ever more exactly.
         let mut precision = if optimising { 1e-2 } else { 0.0 };
         for round in 0..rounds {
             let distance = self.stage_distance(discount);
             let floor = if round == 0 { 0.0 } else { self.noise() };
-            let is_done = span(&self.residual) <= self.tolerance();
+            let is_done = self.spread(&self.residual) <= self.tolerance();
             if is_done || distance <= self.tolerance() / 4.0 + floor || self.work > MOST_WORK {
                 return;
             }
             self.evaluate(discount, precision * distance);
-            let gain = self.residual[0];
+            let gain = self.residual[self.anchor];
             let has_switched = self.back_up(optimising, self.noise());
-            if has_switched && LEAPING.contains(&round) {
+            if has_switched && LEAPING.contains(&round) && self.rounding.is_empty() {
                 self.leap(discount, gain);
             }
             if !has_switched && precision == 0.0 {
@@ -168,8 +190,9 @@ impl<'a> Solver<'a> {
         self.stage_distance(discount);
         for step in 0..30 + self.v.len() {
             self.linear.is_hard |= step > 12;
+            self.drop_rounding();
             self.work += self.linear.solve(&self.chain, discount, &mut self.correction, goal / 2.0);
-            let anchor = self.correction[0];
+            let anchor = self.correction[self.anchor];
             self.v.iter_mut().zip(&self.correction).for_each(|(v, more)| *v += more - anchor);
             self.nature.face(&self.v);
             self.respond(!self.problem.ball.is_point());
@@ -193,6 +216,7 @@ impl<'a> Solver<'a> {
             rewards.sum::<f64>() + chain.drift(v, state)
         });
         self.work += 4 * chain.entries() + v.len() * ball.most_moves();
+        self.measure_rounding();
     }
 
     /// On a long line of states, an improvement reaches one more state each round. Sweeping up and
@@ -236,15 +260,27 @@ impl<'a> Solver<'a> {
             }
         });
         for (state, rows) in model.layout().by_state().enumerate() {
-            let (advantages, shares) = (&self.advantage[rows.clone()], &mut self.policy.0[rows]);
-            let current: f64 = shares.iter().zip(advantages).map(|(p, a)| p * a).sum();
+            let advantages = &self.advantage[rows.clone()];
+            let shares = self.policy.0[rows.clone()].iter();
+            let current: f64 = shares.zip(advantages).map(|(p, a)| p * a).sum();
             let best = extremes(advantages).1;
             self.residual[state] = if optimising { best } else { current };
-            if optimising && (best > current + margin || !shares.contains(&1.0)) {
-                shares.fill(0.0);
-                shares[advantages.iter().position(|&a| a == best).unwrap_or(0)] = 1.0;
-                has_switched = true;
+            let is_undecided = !self.policy.0[rows.clone()].contains(&1.0);
+            if optimising && (best > current + margin || is_undecided) {
+                let row = rows.start + advantages.iter().position(|&a| a == best).unwrap_or(0);
+                if is_undecided || self.is_clearly_better(state, row, best - current) {
+                    self.policy.0[rows].fill(0.0);
+                    self.policy.0[row] = 1.0;
+                    has_switched = true;
+                } else {
+                    self.residual[state] = current;
+                }
             }
+        }
+        self.work += model.transitions().entries();
+        if !self.rounding.is_empty() {
+            self.measure_rounding();
+            return has_switched;
         }
         let collected = self
             .policy
@@ -254,26 +290,34 @@ impl<'a> Solver<'a> {
             .map(|(p, reward)| p * (reward - self.centre).abs());
         self.scale =
             collected.fold(self.least_scale, |most, own| if own > most { own } else { most });
-        self.work += model.transitions().entries();
         has_switched
     }
 
-    /// Writes the residual of the stage's equation to `correction`, and returns its span.
+    /// Writes the residual of the stage's equation to `correction`, and returns its spread.
     fn stage_distance(&mut self, discount: f64) -> f64 {
         for (state, entry) in self.correction.iter_mut().enumerate() {
             let moved = self.v[state] - self.stage_start[state];
-            *entry = self.residual[state] - self.residual[0] - discount * moved;
+            *entry = self.residual[state] - self.residual[self.anchor] - discount * moved;
         }
-        span(&self.correction)
+        self.spread(&self.correction)
     }
 
     fn tolerance(&self) -> f64 {
         TOLERANCE * self.scale
     }
 
-    /// How much the rounding of V can move a residual.
+    /// How much the rounding of V can move a residual, unless each state has a figure of its own.
     fn noise(&self) -> f64 {
-        8.0 * f64::EPSILON * (self.scale + extremes(&self.chain.leaving).1.max(0.0) * span(&self.v))
+        let leaving = extremes(&self.chain.leaving).1.max(0.0);
+        if self.rounding.is_empty() {
+            8.0 * f64::EPSILON * (self.scale + leaving * span(&self.v))
+        } else {
+            0.0
+        }
+    }
+
+    fn noise_at(&self, state: usize) -> f64 {
+        self.rounding.get(state).copied().unwrap_or_else(|| self.noise())
     }
 
     /// Of the actions that are best up to the certificate, the first in each state.
@@ -289,13 +333,18 @@ impl<'a> Solver<'a> {
     /// Whether gains provably differ: the policy keeps one closed class above some level, and no
     /// action open to another lifts that one as high.
     fn gains_differ(&self, given: Option<&Policy>) -> bool {
+        let margin = self.tolerance() + self.noise();
         let ranges = |policy: Option<&Policy>| {
+            let ends = |&state: &usize| {
+                let own = self.rounding.get(state).copied().unwrap_or(0.0);
+                [self.residual[state] - own, self.residual[state] + own]
+            };
             let classes = graph::closed_classes(self.problem.model, policy).into_iter();
-            classes.map(|class| extremes(class.iter().map(|&state| &self.residual[state])))
+            classes.map(move |class| extremes(&class.iter().flat_map(ends).collect::<Vec<_>>()))
         };
         self.problem.ball.is_point() && {
             let richest = ranges(Some(&self.policy)).map(|(low, _)| low).fold(f64::MIN, f64::max);
-            ranges(given).any(|(_, high)| high + self.tolerance() + self.noise() < richest)
+            ranges(given).any(|(_, high)| high + margin < richest)
         }
     }
 
