@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+
 use crate::exact::{Problem, Solution};
 use crate::fit::{Fits, Options};
 use crate::input::TableSource;
-use crate::model::{Model, Policy};
+use crate::model::{ActionName, Model, Policy};
 use crate::profile::{Profile, Request};
 use crate::sets::UncertaintySet;
 use crate::store::{Folder, Shard};
@@ -30,13 +32,36 @@ pub fn on_threads<T: Send>(
     pool.map_err(|cause| Error::Failure(format!("cannot start threads: {cause}")))?.install(job)
 }
 
+/// An exact solution, laid out by the model's own actions. It is what `solve --json` prints.
+#[derive(Clone, Debug, Serialize)]
+pub struct Solved {
+    /// The worst-case reward per step.
+    pub gain: f64,
+    /// Per state, with the first at 0.
+    pub v: Vec<f64>,
+    /// Per state and action, with `None` for an action that the state lacks.
+    pub q: Vec<Vec<Option<f64>>>,
+    /// The action that each entry of `q` is for.
+    pub actions: Vec<Vec<Option<ActionName>>>,
+    /// The number of each state's best action, unless a policy was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Vec<usize>>,
+    /// See [`Solution::residual`].
+    pub residual: f64,
+    /// What bears on the answer.
+    pub notes: Vec<String>,
+    /// The probability of each row.
+    #[serde(skip)]
+    pub shares: Vec<f64>,
+}
+
 /// Finds the optimum, or evaluates the policy that is `"uniform"` or a file's name.
 pub fn solve(
     model: &Model,
     set: &UncertaintySet,
     policy: Option<&str>,
     watcher: &dyn Watcher,
-) -> Result<Solution> {
+) -> Result<Solved> {
     let given = match policy {
         None => None,
         Some("uniform") => Some(Policy::uniform(model.layout())),
@@ -44,13 +69,26 @@ pub fn solve(
     };
     let problem = Problem { model, ball: &*set.ball };
     let solution = problem.solve(given.as_ref())?;
+    let mut notes = model.notes.clone();
     if model.layout().rows() <= MOST_ROWS_CHECKED
         && problem.is_unique(given.as_ref(), &solution) == Ok(false)
     {
-        watcher
-            .note("V is not unique up to a constant; this is one solution, and the gain is exact");
+        let note = "V is not unique up to a constant; this is one solution, and all have this gain";
+        watcher.note(note);
+        notes.push(note.to_owned());
     }
-    Ok(solution)
+    let Solution { gain, v, q, policy: Policy(shares), residual } = solution;
+    let taken = (0..shares.len()).filter(|&row| shares[row] > 0.0);
+    Ok(Solved {
+        gain,
+        v,
+        q: model.by_action(|row| q[row]),
+        actions: model.action_names(),
+        policy: given.is_none().then(|| taken.map(|row| model.action_number(row)).collect()),
+        residual,
+        notes,
+        shares,
+    })
 }
 
 /// Runs a shard of a sweep. If that is the whole sweep, it then fits it, passes the fits to `show`

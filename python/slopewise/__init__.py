@@ -44,21 +44,34 @@ ModelLike: TypeAlias = PathLike | Model | tuple[Any, Any]
 SetKind: TypeAlias = Literal["contamination", "tv", "wasserstein"]
 
 
-def model(transitions: Any, rewards: Any = None, *, name: str | None = None) -> Model:
+def model(
+    transitions: Any,
+    rewards: Any = None,
+    *,
+    name: str | None = None,
+    outcome: int | None = None,
+    restart: int | None = None,
+) -> Model:
     """Checks a model once, for use in any number of calls and sweeps.
 
     With `rewards[state, action]`, `transitions` is an array `P[action, state, next]`, a list of
     one SciPy sparse matrix per action, or one sparse matrix with a row per state and action,
-    state by state. Without `rewards` it is a data frame with the columns of a transition table.
+    state by state. Without `rewards` it is a file, or a data frame with the columns of a transition
+    table. Of such a table, `outcome` chooses an `idoutcome`, and `restart` names the state that
+    follows the end of an episode.
     """
+    if _convert.is_path(transitions) and rewards is None:
+        return Model.file(transitions, (outcome, restart), name)
     if rewards is None:
-        return Model.table(_convert.to_stream(transitions), name)
+        return Model.table(_convert.to_stream(transitions), (outcome, restart), name)
+    if outcome is not None or restart is not None:
+        raise ValueError("outcome and restart need a transition table; leave them out for arrays")
     return _convert.from_arrays(transitions, rewards, name)
 
 
 @contextmanager
 def _set(kind: str, radius: float, order: float | None, distances: Any) -> Iterator[dict[str, Any]]:
-    with _convert.as_file(distances, "distances") as file:
+    with _convert.as_distances(distances) as file:
         yield {"kind": kind, "radius": radius, "order": order, "distances": file}
 
 
@@ -69,20 +82,25 @@ def solve(
     radius: float,
     order: float | None = None,
     distances: Any = None,
+    outcome: int | None = None,
+    restart: int | None = None,
     policy: Any = None,
 ) -> Solution:
     """Finds the exact robust optimum, or evaluates `policy`.
 
-    `policy` is "uniform", a file or an array of states by actions. `distances` is a file or a
-    square array.
+    `policy` is "uniform", a file, an action for each state, or a list of probabilities for each
+    state. `distances` is a file or a square array.
     """
     import numpy as np
 
-    with _set(set, radius, order, distances) as ball, _convert.as_file(policy, "policy") as file:
-        gain, v, q, actions, best, residual = _native.solve(_convert.as_model(model), ball, file)
-    is_even = min(actions) == max(actions)
-    rows = q.reshape(len(v), -1) if is_even else np.split(q, np.cumsum(actions)[:-1])
-    return Solution(gain, v, rows, best, residual)
+    subject = _convert.as_model(model, outcome, restart)
+    with _set(set, radius, order, distances) as ball, _convert.as_policy(policy) as file:
+        v, q, text = _native.solve(subject, ball, file)
+    fields = json.loads(text)
+    widths = [len(actions) for actions in fields["actions"]]
+    is_even = min(widths) == max(widths)
+    rows = q.reshape(len(v), -1) if is_even else np.split(q, np.cumsum(widths)[:-1])
+    return Solution(**{"policy": None, **fields, "v": v, "q": rows})
 
 
 def check(
@@ -92,10 +110,13 @@ def check(
     radius: float,
     order: float | None = None,
     distances: Any = None,
+    outcome: int | None = None,
+    restart: int | None = None,
 ) -> Audit:
     """Checks a model against the paper's assumptions, and sees how hard it is to learn."""
+    subject = _convert.as_model(model, outcome, restart)
     with _set(set, radius, order, distances) as ball:
-        return Audit(**json.loads(_native.check(_convert.as_model(model), ball)))
+        return Audit(**json.loads(_native.check(subject, ball)))
 
 
 def learn(
@@ -105,6 +126,8 @@ def learn(
     radius: float,
     order: float | None = None,
     distances: Any = None,
+    outcome: int | None = None,
+    restart: int | None = None,
     algorithm: str = "q-learning",
     iterations: int = 16384,
     seed: int = 1,
@@ -112,12 +135,13 @@ def learn(
     **settings: Any,
 ) -> Learned:
     """Runs one replica. `settings` are any other keys of a sweep's `[[algorithms]]`."""
+    subject = _convert.as_model(model, outcome, restart)
     with (
         _set(set, radius, order, distances) as ball,
-        _convert.as_file(settings.get("policy"), "policy") as policy,
+        _convert.as_policy(settings.get("policy")) as policy,
     ):
         method = {**settings, "kind": algorithm, "iterations": iterations, "policy": policy}
-        learned = _native.learn(_convert.as_model(model), ball, method, seed, progress)
+        learned = _native.learn(subject, ball, method, seed, progress)
     return Learned(**json.loads(learned))
 
 
@@ -128,6 +152,8 @@ def mlmc(
     radius: float,
     order: float | None = None,
     distances: Any = None,
+    outcome: int | None = None,
+    restart: int | None = None,
     max_level: int | None = None,
     estimates: int | None = None,
     epsilon: float | Sequence[float] | None = None,
@@ -137,8 +163,9 @@ def mlmc(
 ) -> Profile:
     """Profiles the MLMC estimator. The tables and the report are also written to `out`, if given."""
     request = {"max_level": max_level, "estimates": estimates, "epsilon": epsilon, "seed": seed}
+    subject = _convert.as_model(model, outcome, restart)
     with _set(set, radius, order, distances) as ball:
-        top, samples, tables = _native.mlmc(_convert.as_model(model), ball, request, out, progress)
+        top, samples, tables = _native.mlmc(subject, ball, request, out, progress)
     return Profile(max_level=top, expected_samples=samples, **_convert.from_streams(tables))
 
 

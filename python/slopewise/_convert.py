@@ -5,9 +5,10 @@ NumPy and PyArrow are imported where they are used, so that the command starts w
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -36,23 +37,49 @@ def from_arrays(p: Any, r: Any, name: str | None) -> _native.Model:
     return _native.Model.dense(np.asarray(matrices, dtype=float), rewards, name)
 
 
-def as_model(given: Any) -> Any:
-    """A `(P, R)` pair as a model; anything else as it is."""
-    return from_arrays(given[0], given[1], None) if isinstance(given, tuple) else given
+def as_model(given: Any, outcome: int | None, restart: int | None) -> Any:
+    """What the native module takes for a model: a name, a path or a `Model`."""
+    if outcome is None and restart is None:
+        return from_arrays(given[0], given[1], None) if isinstance(given, tuple) else given
+    if not is_path(given):
+        raise ValueError(
+            "outcome and restart need the file of a transition table; "
+            "for a data frame, give them to slopewise.model"
+        )
+    return _native.Model.file(given, (outcome, restart), None)
 
 
 @contextmanager
-def as_file(given: Any, name: str) -> Iterator[str | None]:
-    """A path or a word as it is, and an array as a file that lasts for the block."""
+def as_file(given: Any, name: str, save: Callable[[Path, Any], None]) -> Iterator[str | None]:
+    """A path or a word as it is, and anything else as a file that lasts for the block."""
     if given is None or is_path(given):
         yield None if given is None else os.fspath(given)
         return
-    import numpy as np
-
     with TemporaryDirectory() as folder:
-        path = Path(folder, f"{name}.npy")
-        np.save(path, np.asarray(given, dtype=float))
+        path = Path(folder, name)
+        save(path, given)
         yield str(path)
+
+
+def as_distances(given: Any) -> AbstractContextManager[str | None]:
+    def save(path: Path, grid: Any) -> None:
+        import numpy as np
+
+        np.save(path, np.asarray(grid, dtype=float))
+
+    return as_file(given, "distances.npy", save)
+
+
+def as_policy(given: Any) -> AbstractContextManager[str | None]:
+    """As JSON, since states may differ in their number of actions."""
+
+    def save(path: Path, policy: Any) -> None:
+        import numpy as np
+
+        rows = np.asarray(policy) if hasattr(policy, "__array__") else policy
+        path.write_text(json.dumps([np.asarray(row, dtype=float).tolist() for row in rows]))
+
+    return as_file(given, "policy.json", save)
 
 
 def to_stream(frame: Any) -> bytes:

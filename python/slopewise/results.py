@@ -14,13 +14,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Solution:
-    """An exact solution. `q` is states by actions, or a list of rows if their lengths differ."""
+    """An exact solution.
+
+    `q` is states by actions, or a list of rows if their lengths differ. `actions` names the action
+    of each entry. Where a state lacks an action, these hold -inf and None.
+    """
 
     gain: float
     v: NDArray[np.float64]
     q: NDArray[np.float64] | list[NDArray[np.float64]]
     policy: list[int] | None
     residual: float
+    actions: list[list[int | str | None]]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ class Learned:
     optimal_gain: float
     estimated_gain: float | None
     parameters: dict[str, Any]
+    actions: list[list[int | str | None]]
+    notes: list[str]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -94,4 +102,5 @@ class Results(_Printed):
 
         if self.folder is None:
             raise ValueError("these fits came from a table, so they have no folder of rows")
-        return pq.read_table(self.folder / "replicas")
+        parts = (self.folder / "replicas").glob("????????????-*-*-????????????.parquet")
+        return pq.read_table(sorted(map(str, parts)))

@@ -112,6 +112,12 @@ pub struct Subject {
     /// garnet:states=30,actions=4,branching=5,seed=1, sticky-ring:states=6,stay=0.9,
     /// gap-ladder:states=16
     pub model: String,
+    /// Keep only the rows with this idoutcome, of a table that holds several models
+    #[arg(long, value_name = "ID")]
+    pub outcome: Option<u64>,
+    /// The state where an episode restarts, for a table with a done or terminated column
+    #[arg(long, value_name = "STATE")]
+    pub restart: Option<u64>,
     /// The uncertainty set: contamination, tv or wasserstein
     #[arg(long, value_name = "KIND")]
     pub set: String,

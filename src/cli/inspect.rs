@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::args::{Learn, Solve, Subject};
 use super::{Console, Program, print, print_json, table};
-use crate::exact::Audit;
+use crate::exact::{Audit, Kink};
 use crate::input::{ARGUMENTS, Data, Place, Settings};
-use crate::model::Model;
+use crate::model::{Model, Reading};
 use crate::sets::UncertaintySet;
 use crate::sweep::Learned;
 use crate::text::{Grid, counted, printable, significant};
@@ -16,10 +16,15 @@ use crate::{Result, Watcher, jobs};
 
 /// The most rows that a table shows. JSON has them all.
 const MOST_ROWS: usize = 200;
+/// Enough for a printed policy to sum to 1 when it is read back.
+const SHARE_DIGITS: usize = 8;
 
 impl Subject {
     pub fn load(&self, console: &Console) -> Result<(Model, UncertaintySet)> {
-        let model = Model::load(&self.model)?;
+        let model = Model::load_with(
+            &self.model,
+            Reading { outcome: self.outcome, restart: self.restart },
+        )?;
         let settings = Settings::new(ARGUMENTS)
             .with("kind", Data::Text(self.set.clone()))
             .with("radius", Data::Number(self.radius))
@@ -33,42 +38,32 @@ impl Subject {
 
 pub fn solve(arguments: &Solve, console: &Console) -> Result<()> {
     let (model, set) = arguments.subject.load(console)?;
-    let (layout, policy) = (model.layout(), arguments.policy.as_deref());
-    let solution = jobs::solve(&model, &set, policy, console)?;
+    let solved = jobs::solve(&model, &set, arguments.policy.as_deref(), console)?;
     if arguments.subject.json {
-        #[derive(serde::Serialize)]
-        struct Output<'a> {
-            gain: f64,
-            v: &'a [f64],
-            q: Vec<&'a [f64]>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            policy: Option<Vec<usize>>,
-            residual: f64,
-        }
-        let (gain, v, residual) = (solution.gain, &solution.v, solution.residual);
-        let q = layout.by_state().map(|rows| &solution.q[rows]).collect();
-        let policy = policy.is_none().then(|| solution.policy.actions(layout));
-        return print_json(&Output { gain, v, q, policy, residual });
+        return print_json(&solved);
     }
-    print(table::pairs([
-        ("gain", significant(solution.gain, 12)),
-        ("residual", significant(solution.residual, 2)),
-    ]))?;
+    // Only the digits that the certificate vouches for.
+    let digits = libm::log10(solved.gain.abs() / solved.residual).clamp(1.0, 12.0);
+    let gain = if solved.gain.abs() <= solved.residual {
+        "0".into()
+    } else {
+        significant(solved.gain, digits as usize)
+    };
+    print(table::pairs([("gain", gain), ("residual", significant(solved.residual, 2))]))?;
     let decimal =
-        |value: f64| significant(if value.abs() <= solution.residual { 0.0 } else { value }, 8);
+        |value: f64| significant(if value.abs() <= solved.residual { 0.0 } else { value }, 8);
+    let q: Vec<_> = solved.q.iter().flatten().flatten().collect();
     let row = |row: usize| {
-        let (state, action) = layout.locate(row);
-        let once = |text: String| if action == 0 { text } else { String::new() };
-        let share = significant(solution.policy.0[row], 6);
+        let state = model.layout().locate(row).0;
         vec![
-            once(model.state_name(state)),
-            once(decimal(solution.v[state])),
+            model.state_name(state),
+            decimal(solved.v[state]),
             model.action_name(row),
-            decimal(solution.q[row]),
-            share,
+            decimal(*q[row]),
+            significant(solved.shares[row], SHARE_DIGITS),
         ]
     };
-    print_rows(&["state", "v", "action", "q", "policy"], (0..layout.rows()).map(row))
+    print_rows(&["state", "v", "action", "q", "policy"], (0..q.len()).map(row))
 }
 
 pub fn check(arguments: &Subject, console: &Console) -> Result<()> {
@@ -98,13 +93,8 @@ pub fn check(arguments: &Subject, console: &Console) -> Result<()> {
     let overlap = audit
         .overlap
         .map(|own| format!("{} in {}", significant(own.mass, 4), counted(own.steps, "step")));
-    let name_kink = |kink: &crate::exact::Kink| {
-        format!(
-            "{}/{}",
-            model.state_name(kink.state),
-            model.action_name(layout.rows_of(kink.state).start + kink.action)
-        )
-    };
+    let name_kink =
+        |kink: &Kink| format!("{}/{}", model.state_name(kink.state), model.action_name(kink.row));
     let mut kinks: Vec<_> = audit.kinks.iter().take(8).map(name_kink).collect();
     kinks.extend(
         (audit.kinks.len() > kinks.len()).then(|| format!("… ({} rows)", audit.kinks.len())),
@@ -169,13 +159,13 @@ pub fn learn(arguments: &Learn, program: &Program, console: &Console) -> Result<
     ];
     let gains = gains.into_iter().filter_map(|(name, gain)| Some((name, significant(gain?, 10))));
     print(table::pairs(gains.chain([("samples", learned.samples.to_string())])))?;
-    let shares = learned.policy.concat();
+    let shares = &learned.shares;
     let taken: Vec<_> = (0..shares.len()).filter(|&row| shares[row] > 0.0).collect();
     let row = |row: usize| {
         vec![
             model.state_name(model.layout().locate(row).0),
             model.action_name(row),
-            significant(shares[row], 6),
+            significant(shares[row], SHARE_DIGITS),
         ]
     };
     print_rows(&["state", "action", "probability"], taken.into_iter().map(row))

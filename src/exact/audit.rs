@@ -12,8 +12,11 @@ use crate::{Error, Result};
 pub struct Kink {
     /// The state's index.
     pub state: usize,
-    /// The action's index within the state.
+    /// The model's own number for the action.
     pub action: usize,
+    /// The row.
+    #[serde(skip)]
+    pub row: usize,
 }
 
 /// How a model and a set stand toward the paper's theorems, and how hard they are to learn.
@@ -44,14 +47,14 @@ pub struct Audit {
     pub kinks: Vec<Kink>,
     /// The names of the figures above that are lower bounds or estimates, not exact.
     pub bounds: Vec<&'static str>,
-    /// Why an assumption fails or a figure is missing.
+    /// How the model was read, and why an assumption fails or a figure is missing.
     pub notes: Vec<String>,
 }
 
 impl Audit {
     /// Examines a model and a set. No step enumerates policies.
     pub fn of(model: &Model, set: &UncertaintySet) -> Result<Self> {
-        let mut audit = Self::default();
+        let mut audit = Self { notes: model.notes.clone(), ..Self::default() };
         audit.add_assumptions(model, set);
         match audit.add_solution(Problem { model, ball: &*set.ball }) {
             // A model with several gains is a finding here, not a fault.
@@ -96,8 +99,8 @@ impl Audit {
         let nature = Adversary::new(problem.ball, &optimum.v);
         for (row, nominal) in model.transitions().iter().enumerate() {
             if nature.margin(nominal).is_kink() {
-                let (state, action) = model.layout().locate(row);
-                self.kinks.push(Kink { state, action });
+                let state = model.layout().locate(row).0;
+                self.kinks.push(Kink { state, action: model.action_number(row), row });
             }
         }
         Ok(())

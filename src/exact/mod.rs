@@ -35,7 +35,8 @@ pub struct Solution {
     pub q: Vec<f64>,
     /// The policy that was given, or an optimal one.
     pub policy: Policy,
-    /// The span of H V − V. The true gain lies within half of it from `gain`, up to rounding.
+    /// The span of H V − V, over the recurrent states if the others have too few digits. The true
+    /// gain lies within it from `gain`, up to rounding.
     pub residual: f64,
 }
 
@@ -138,7 +139,7 @@ impl<'a> Problem<'a> {
     }
 
     /// A positive scale for differences between values.
-    fn size(self, solution: &Solution) -> f64 {
+    pub fn size(self, solution: &Solution) -> f64 {
         let (layout, rewards) = (self.model.layout(), self.model.rewards());
         let taken = (0..layout.rows()).filter(|&row| solution.policy.0[row] > 0.0);
         let size = span(&solution.v) + span(taken.map(|row| &rewards[row]));

@@ -245,6 +245,11 @@ impl Case<'_> {
                 "the learner solves the nominal problem (robust = false)".to_owned()
             }
             _ if !is_visible => return None,
+            Clues { rounded_row: Some(ref row), .. }
+                if self.fit.metric == Metric::QError.name() =>
+            {
+                format!("rounding limits q_error in {row}, whose penalty leaves Q no digits for it")
+            }
             Clues { fixed_batch: Some(size), .. } if self.fit.metric == Metric::QError.name() => {
                 format!("batch stays at {size} while the budget grows")
             }

@@ -42,6 +42,8 @@ pub struct Fit {
     pub analysis: Analysis,
     /// Why the verdict is not `consistent`.
     pub diagnosis: Option<Diagnosis>,
+    /// What a reader should know about how its model or its table was read.
+    pub notes: Vec<String>,
 }
 
 /// Every fit of a sweep or a table.
@@ -105,6 +107,7 @@ impl Fit {
             analysis: analyse(curves, &expected, criterion, &options.epsilons),
             expected,
             diagnosis: None,
+            notes: record.map(|(record, _)| record.notes.clone()).unwrap_or_default(),
         };
         fit.diagnosis = diagnosis::diagnose(&fit);
         fit

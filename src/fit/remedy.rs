@@ -60,6 +60,10 @@ pub(super) fn to_settle(fit: &Fit) -> String {
             ),
         };
     };
+    let is_rounded = fit.expected.floor > VISIBLE_FLOOR / 2.0 * fit.analysis.last().error.value;
+    if record.theory.clues.rounded_row.is_some() && is_rounded && !fit.expected.is_misdirected {
+        return "write -inf as the reward of each forbidden action, which removes it".into();
+    }
     let allotment = &record.allotment;
     let needed =
         allotment.shortfall.map_or(fit.expected.iterations_needed(0.15, 1.0), |own| own.iterations);

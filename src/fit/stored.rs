@@ -1,9 +1,10 @@
 //! Curves from a results folder.
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::{Fit, Fits, Options, comparison, scaling, variants};
-use crate::store::{CellRecord, Folder, Measurements, Part, missing};
+use crate::store::{CellRecord, Folder, Manifest, Measurements, Part, missing};
 use crate::{Error, Result};
 
 /// The most cells that are listed as incomplete.
@@ -69,15 +70,20 @@ impl Fits {
             comparisons: comparison::compare(&fits),
             fits,
             missing,
-            notes: manifest
-                .failures
-                .iter()
-                .map(|failure| format!("Left out: {failure}."))
-                .collect(),
+            notes: notes(&manifest),
             epsilons: options.epsilons,
             manifest: Some(manifest),
         })
     }
+}
+
+/// What was left out of a sweep, and each model's notes once.
+fn notes(manifest: &Manifest) -> Vec<String> {
+    let failures = manifest.failures.iter().map(|failure| format!("Left out: {failure}."));
+    let of_cell = |cell: &CellRecord| {
+        cell.notes.iter().map(|note| format!("{}: {note}.", cell.model)).collect::<Vec<_>>()
+    };
+    failures.chain(manifest.cells.iter().flat_map(of_cell).collect::<IndexSet<_>>()).collect()
 }
 
 /// Each stored replica of a cell once, in order, even if copying shards together doubled some.

@@ -34,6 +34,7 @@ fn fit_row(fit: &Fit) -> Row {
         .put("predicted_constant", Number, fit.predicted_constant())
         .put("cause", Text, diagnosis.map(|diagnosis| &diagnosis.cause))
         .put("remedy", Text, diagnosis.map(|diagnosis| &diagnosis.remedy))
+        .put("notes", Text, Some(fit.notes.join("; ")).filter(|notes| !notes.is_empty()))
         .put("criterion", Text, fit.criterion.to_string())
         .put("replicas", Integer, analysis.replicas)
         .put("iterations", Integer, record.map(CellRecord::iterations))

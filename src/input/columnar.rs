@@ -1,6 +1,7 @@
 //! Tables in Parquet and Arrow files.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use arrow::array::{Array, AsArray, RecordBatchReader};
@@ -8,7 +9,7 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type, Schema};
 use arrow::ipc::reader::{FileReader, StreamReader};
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 
 use rayon::prelude::*;
 
@@ -17,14 +18,47 @@ use super::{Column, Table, Wanted};
 use crate::Result;
 use crate::error::FileContext;
 
-type Reader = fn(&Path, &[Wanted]) -> Result<Table>;
+/// The binary formats. Their writers give them many names, and each starts with its own signature.
+#[derive(Clone, Copy)]
+pub(super) enum Format {
+    Parquet,
+    ArrowFile,
+    ArrowStream,
+}
 
-/// The reader for a file whose extension names a columnar format.
-pub(super) fn reader(path: &Path) -> Option<Reader> {
-    match super::extension(path).as_str() {
-        "parquet" | "pq" => Some(read_parquet),
-        "arrow" | "feather" | "ipc" => Some(read_arrow),
-        _ => None,
+impl Format {
+    /// `None` for text.
+    pub fn of(path: &Path) -> Result<Option<Self>> {
+        let mut start = Vec::new();
+        File::open(path).and_then(|file| file.take(6).read_to_end(&mut start)).reading(path)?;
+        Ok(match start[..] {
+            [b'P', b'A', b'R', b'1', ..] => Some(Self::Parquet),
+            [b'A', b'R', b'R', b'O', b'W', b'1'] => Some(Self::ArrowFile),
+            [0xff, 0xff, 0xff, 0xff, ..] => Some(Self::ArrowStream),
+            _ => None,
+        })
+    }
+
+    pub fn read(self, path: &Path, wanted: &[Wanted]) -> Result<Table> {
+        match self {
+            Self::Parquet => read_parquet(path, wanted),
+            _ => collect(path, self.batches(path)?, wanted),
+        }
+    }
+
+    pub fn headings(self, path: &Path) -> Result<Vec<String>> {
+        Ok(headings(&self.batches(path)?.schema()))
+    }
+
+    fn batches(self, path: &Path) -> Result<Box<dyn RecordBatchReader>> {
+        let file = File::open(path).reading(path)?;
+        Ok(match self {
+            Self::Parquet => Box::new(ParquetRecordBatchReader::try_new(file, 1).reading(path)?),
+            Self::ArrowFile => Box::new(FileReader::try_new_buffered(file, None).reading(path)?),
+            Self::ArrowStream => {
+                Box::new(StreamReader::try_new_buffered(file, None).reading(path)?)
+            }
+        })
     }
 }
 
@@ -56,9 +90,8 @@ fn read_parquet(path: &Path, wanted: &[Wanted]) -> Result<Table> {
     Ok(table)
 }
 
-fn read_arrow(path: &Path, wanted: &[Wanted]) -> Result<Table> {
-    let file = File::open(path).reading(path)?;
-    collect(path, FileReader::try_new_buffered(file, None).reading(path)?, wanted)
+pub(super) fn stream_headings(name: &Path, stream: &[u8]) -> Result<Vec<String>> {
+    Ok(headings(&StreamReader::try_new(stream, None).reading(name)?.schema()))
 }
 
 pub(super) fn read_stream(name: &Path, stream: &[u8], wanted: &[Wanted]) -> Result<Table> {
@@ -72,7 +105,8 @@ fn headings(schema: &Schema) -> Vec<String> {
 fn collect(path: &Path, batches: impl RecordBatchReader, wanted: &[Wanted]) -> Result<Table> {
     let headings = headings(&batches.schema());
     let found = locate(path, &headings, wanted)?;
-    let mut columns: Vec<_> = found.iter().map(|(w, _)| (w.name, w.empty_column())).collect();
+    let mut columns: Vec<_> =
+        found.iter().map(|(w, _)| (w.name.to_owned(), w.empty_column())).collect();
     let mut table = Table { ignored: unused(&headings, &found), ..Table::empty(path) };
     for batch in batches {
         let batch = batch.reading(path)?;

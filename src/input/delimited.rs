@@ -119,22 +119,30 @@ impl Marks {
 }
 
 /// The file's records, standing on its header: the record, under any separator, that names the
-/// most wanted columns.
-fn find_header<'a>(path: &'a Path, wanted: &[Wanted]) -> Result<Records<'a>> {
-    let required = wanted.iter().filter(|column| column.required);
-    let (mut best, mut best_named) = ((b',', 0), 0);
+/// most of the `likely` columns. A title may name some too, but no record like it follows a title.
+fn find_header<'a>(path: &'a Path, likely: &[Wanted]) -> Result<Records<'a>> {
+    let mut best = (b',', 0);
+    let mut best_score = (false, 0);
     for separator in SEPARATORS {
         let mut records = Records::open(path, separator)?;
+        let mut has_record = records.advance()?;
         for depth in 0..HEADER_DEPTH {
-            if !records.advance()? {
+            if !has_record {
                 break;
             }
-            let named = required.clone().filter(|c| records.fields().any(|f| c.is(f))).count();
-            if named == required.clone().count() {
+            let named =
+                likely.iter().filter(|own| records.fields().any(|field| own.is(field))).count();
+            if named == likely.len() && named > 1 {
                 return Ok(records);
             }
-            if named > best_named {
-                (best, best_named) = ((separator, depth), named);
+            let width = records.record.len();
+            has_record = records.advance()?;
+            let heads_numbers = has_record
+                && width > 1
+                && records.record.len() == width
+                && records.fields().any(|field| parse_number(field).is_some());
+            if (named > 0 && heads_numbers, named) > best_score {
+                (best, best_score) = ((separator, depth), (heads_numbers, named));
             }
         }
     }
@@ -145,16 +153,18 @@ fn find_header<'a>(path: &'a Path, wanted: &[Wanted]) -> Result<Records<'a>> {
     Ok(records)
 }
 
-pub(super) fn has_columns(path: &Path, wanted: &[Wanted]) -> bool {
-    let names_any = |header: Records| header.fields().any(|f| wanted.iter().any(|c| c.is(f)));
-    find_header(path, wanted).is_ok_and(names_any)
+pub(super) fn headings(path: &Path, likely: &[&str]) -> Result<Vec<String>> {
+    let likely: Vec<_> = likely.iter().map(|name| Wanted::labels(name)).collect();
+    Ok(find_header(path, &likely)?.fields().map(str::to_owned).collect())
 }
 
 pub(super) fn read_columns(path: &Path, wanted: &[Wanted]) -> Result<Table> {
-    let mut records = find_header(path, wanted)?;
+    let required: Vec<_> = wanted.iter().copied().filter(|column| column.required).collect();
+    let mut records = find_header(path, &required)?;
     let headings: Vec<_> = records.fields().map(str::to_owned).collect();
     let found = locate(path, &headings, wanted)?;
-    let mut columns: Vec<_> = found.iter().map(|(w, _)| (w.name, w.empty_column())).collect();
+    let mut columns: Vec<_> =
+        found.iter().map(|(w, _)| (w.name.to_owned(), w.empty_column())).collect();
     let (mut lines, mut marks) = (Vec::new(), Marks::default());
     while records.advance()? {
         let is_comment = records.record.len() < found.len() && records.record[0].starts_with('#');

@@ -1,5 +1,5 @@
-//! Bare grids of numbers, whose size is known beforehand. That size tells a header or an index
-//! column from data.
+//! Bare grids of numbers, whose size is known beforehand. A header and an index column must hold the
+//! model's own labels, and must be such that they cannot be data.
 
 use std::path::Path;
 
@@ -46,7 +46,7 @@ impl LabelledGrid {
                 found => return Err(refuse(format!("it has {found} rows of numbers"))),
             }
         }
-        Err(refuse("it has no such rows".to_owned()))
+        Err(refuse(format!("it has no row of {width} numbers")))
     }
 
     fn read_text(mut records: Records, height: usize, width: usize) -> Result<Self> {
@@ -85,7 +85,13 @@ impl LabelledGrid {
                 return Err(records.refuse(problem));
             }
         }
-        if grid.rows.len() == height + 1 && are_ids(&grid.numbers[..width]) {
+        // A header of ids has an index column's name or nothing in its corner. With no corner, ids
+        // of three or more columns are no row of probabilities, and leave distances square.
+        let is_header = |corner: &String| match grid.rows.iter().all(String::is_empty) {
+            true => width > 2,
+            false => parse_number(corner).is_none(),
+        };
+        if grid.rows.len() == height + 1 && is_header(&grid.rows[0]) && grid.columns.is_empty() {
             grid.numbers.drain(..width);
             grid.rows.remove(0);
             grid.columns = first;
@@ -97,35 +103,5 @@ impl LabelledGrid {
             grid.rows.clear();
         }
         marks.settle().map(|()| grid)
-    }
-}
-
-/// Whether `numbers` are distinct whole numbers, as a header of ids is.
-fn are_ids(numbers: &[f64]) -> bool {
-    let mut sorted = numbers.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted.iter().all(|id| id.fract() == 0.0) && sorted.windows(2).all(|pair| pair[0] < pair[1])
-}
-
-/// For each of `count` places, the position of the label that `find` sends there. Labels that it
-/// does not know at all, or that only count up, are taken to be in order.
-pub fn arrange(
-    labels: &[String],
-    count: usize,
-    find: impl Fn(&str) -> Option<usize>,
-) -> Result<Vec<usize>> {
-    let mut places = vec![None; count];
-    for (at, label) in labels.iter().enumerate() {
-        find(label).into_iter().for_each(|place| places[place] = Some(at));
-    }
-    let ids: Option<Vec<_>> = labels.iter().map(|label| parse_number(label)).collect();
-    let counts_up = ids.is_some_and(|ids| ids.windows(2).all(|pair| pair[1] == pair[0] + 1.0));
-    match places.iter().flatten().count() {
-        known if known == count => Ok(places.into_iter().flatten().collect()),
-        known if known == 0 || counts_up => Ok((0..count).collect()),
-        _ => Err(Error::Input(format!(
-            "the labels {} are not all the model's; use its names or ids, or none",
-            labels.join(", ")
-        ))),
     }
 }

@@ -8,10 +8,10 @@ mod settings;
 mod table;
 mod value;
 
-pub use arrays::read_npz;
-pub use grid::{LabelledGrid, arrange};
+pub use arrays::{Archive, read_npy};
+pub use grid::LabelledGrid;
 pub use settings::Settings;
-pub use table::{Column, Labels, Table, TableSource, Wanted};
+pub use table::{Column, Labels, Table, TableSource, Wanted, listed};
 pub use value::{ARGUMENTS, Data, Place, Value};
 
 /// The remedy for a misspelt name: the nearest known one if any is close, else all of them.

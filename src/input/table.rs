@@ -4,27 +4,28 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use super::{columnar, delimited};
+use super::columnar::{self, Format};
+use super::delimited;
 use crate::{Error, Result};
 
 /// A column to look for.
 #[derive(Clone, Copy, Debug)]
-pub struct Wanted {
+pub struct Wanted<'a> {
     /// Its heading.
-    pub name: &'static str,
+    pub name: &'a str,
     pub(super) required: bool,
     numeric: bool,
     pub(super) may_be_empty: bool,
 }
 
-impl Wanted {
+impl<'a> Wanted<'a> {
     /// A column of numbers, which may be infinite or NaN.
-    pub const fn numbers(name: &'static str) -> Self {
+    pub const fn numbers(name: &'a str) -> Self {
         Self { name, required: true, numeric: true, may_be_empty: false }
     }
 
     /// A column of names or ids.
-    pub const fn labels(name: &'static str) -> Self {
+    pub const fn labels(name: &'a str) -> Self {
         Self { numeric: false, ..Self::numbers(name) }
     }
 
@@ -41,7 +42,7 @@ impl Wanted {
     }
 
     /// Whether `heading` names this column, ignoring case, spaces and punctuation.
-    pub(super) fn is(&self, heading: &str) -> bool {
+    pub fn is(&self, heading: &str) -> bool {
         let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
         letters(heading) == letters(self.name)
     }
@@ -88,7 +89,7 @@ pub enum Column {
 /// Where a table is.
 #[derive(Clone, Copy, Debug)]
 pub enum TableSource<'a> {
-    /// A CSV, Parquet or Arrow file, by its extension.
+    /// A CSV, Parquet or Arrow file, whatever it is called.
     File(&'a Path),
     /// An Arrow stream in memory.
     Arrow(&'a [u8]),
@@ -110,7 +111,7 @@ pub struct Table {
     /// The headings of the file's other columns.
     pub ignored: Vec<String>,
     pub(super) path: PathBuf,
-    pub(super) columns: Vec<(&'static str, Column)>,
+    pub(super) columns: Vec<(String, Column)>,
     /// Per record, its line. Empty for formats without lines.
     pub(super) lines: Vec<u32>,
     pub(super) records: usize,
@@ -132,9 +133,10 @@ impl Table {
         let path = source.name();
         let table = match source {
             TableSource::Arrow(stream) => columnar::read_stream(path, stream, wanted)?,
-            TableSource::File(_) => {
-                columnar::reader(path).unwrap_or(delimited::read_columns)(path, wanted)?
-            }
+            TableSource::File(_) => match Format::of(path)? {
+                Some(format) => format.read(path, wanted)?,
+                None => delimited::read_columns(path, wanted)?,
+            },
         };
         if table.records == 0 {
             return Err(Error::input(path.display(), "the table has a header but no rows"));
@@ -142,9 +144,20 @@ impl Table {
         Ok(table)
     }
 
-    /// Whether `path` is a table with the required columns of `wanted`, and not a bare grid.
-    pub fn has_columns(path: &Path, wanted: &[Wanted]) -> bool {
-        columnar::reader(path).is_some() || delimited::has_columns(path, wanted)
+    /// The table's headings. In text, they are the line that names most of these `likely` ones.
+    pub fn headings(source: TableSource, likely: &[&str]) -> Result<Vec<String>> {
+        match source {
+            TableSource::Arrow(stream) => columnar::stream_headings(source.name(), stream),
+            TableSource::File(path) => match Format::of(path)? {
+                Some(format) => format.headings(path),
+                None => delimited::headings(path, likely),
+            },
+        }
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> impl Display {
+        self.path.display()
     }
 
     /// The number of records.
@@ -168,6 +181,25 @@ impl Table {
         }
     }
 
+    /// A column of labels that say yes or no; empty if it is absent.
+    pub fn flags(&self, name: &str) -> Result<Vec<bool>> {
+        let Some(labels) = self.labels(name) else {
+            return Ok(Vec::new());
+        };
+        let meaning = |text: &String| match text.to_lowercase().as_str() {
+            "true" | "t" | "yes" | "1" | "1.0" => Some(true),
+            "false" | "f" | "no" | "0" | "0.0" => Some(false),
+            _ => None,
+        };
+        let meanings: Vec<_> = labels.names.iter().map(meaning).collect();
+        let refuse = |record| {
+            self.refuse(record, format!("{name} = {:?}: must be true or false", labels.of(record)))
+        };
+        let flag =
+            |(record, &code): (usize, &u32)| meanings[code as usize].ok_or_else(|| refuse(record));
+        labels.codes.iter().enumerate().map(flag).collect()
+    }
+
     /// Bad input in a record, named by its line or its row.
     pub fn refuse(&self, record: usize, problem: impl Display) -> Error {
         let path = self.path.display();
@@ -178,16 +210,16 @@ impl Table {
     }
 
     fn column(&self, name: &str) -> Option<&Column> {
-        self.columns.iter().find(|(found, _)| *found == name).map(|(_, column)| column)
+        self.columns.iter().find(|(found, _)| found == name).map(|(_, column)| column)
     }
 }
 
 /// Where each wanted column stands among `headings`.
-pub(super) fn locate(
+pub(super) fn locate<'a>(
     path: &Path,
     headings: &[String],
-    wanted: &[Wanted],
-) -> Result<Vec<(Wanted, usize)>> {
+    wanted: &[Wanted<'a>],
+) -> Result<Vec<(Wanted<'a>, usize)>> {
     let mut found = Vec::new();
     for column in wanted {
         let mut matches = (0..headings.len()).filter(|&at| column.is(&headings[at]));
@@ -199,13 +231,27 @@ pub(super) fn locate(
             (None, _) if !column.required => continue,
             (None, _) => {
                 let needed: Vec<_> = wanted.iter().filter(|c| c.required).map(|c| c.name).collect();
-                format!("no column `{}`; the header needs {}", column.name, needed.join(", "))
+                format!(
+                    "no column `{}` among {}; the header needs {}",
+                    column.name,
+                    listed(headings),
+                    needed.join(", ")
+                )
             }
             _ => format!("two columns are named `{}`; keep one", column.name),
         };
         return Err(Error::input(path.display(), problem));
     }
     Ok(found)
+}
+
+/// The first few headings, for a message.
+pub fn listed(headings: &[String]) -> String {
+    const MOST: usize = 20;
+    let quoted = |heading: &String| format!("`{}`", heading.chars().take(60).collect::<String>());
+    let mut shown: Vec<_> = headings.iter().take(MOST).map(quoted).collect();
+    shown.extend((headings.len() > MOST).then(|| format!("and {} more", headings.len() - MOST)));
+    if shown.is_empty() { "none at all".to_owned() } else { shown.join(", ") }
 }
 
 /// The headings that are not blank and were not found.

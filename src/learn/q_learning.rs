@@ -2,6 +2,7 @@
 
 use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run, Task};
 use crate::Result;
+use crate::model::anchor_row;
 use crate::simd::Lanes;
 
 pub(super) const ALGORITHM: Algorithm = Algorithm {
@@ -36,26 +37,31 @@ impl Learner for QLearning {
     }
 }
 
-/// Q, anchored at its first row, and its greatest entry in each state.
+/// Q, anchored at its first row unless that pays a forbidding penalty, and its greatest entry in each state.
 #[derive(Clone, Debug)]
 pub struct Table {
     /// Per row.
     pub q: Vec<Lanes>,
     /// Per state.
     pub v: Vec<Lanes>,
+    anchor: usize,
 }
 
 impl Table {
     /// All zeros.
     pub fn new(run: &Run) -> Self {
-        Self { q: run.per_row(), v: run.per_state() }
+        Self {
+            q: run.per_row(),
+            v: run.per_state(),
+            anchor: anchor_row(run.task.layout, run.task.rewards),
+        }
     }
 
-    /// Q ← Q + `step` (r + `sigma` − Q) on every row, less what that makes of the first row.
+    /// Q ← Q + `step` (r + `sigma` − Q) on every row, less what that makes of the anchor.
     #[inline(always)]
     pub fn update(&mut self, task: &Task, step: f64, sigma: &[Lanes]) {
         let updated = |q: Lanes, reward: f64, sigma: Lanes| q + step * (reward + sigma - q);
-        let anchor = updated(self.q[0], task.rewards[0], sigma[0]);
+        let anchor = updated(self.q[self.anchor], task.rewards[self.anchor], sigma[self.anchor]);
         for (value, rows) in self.v.iter_mut().zip(task.layout.by_state()) {
             let mut best = Lanes::splat(f64::NEG_INFINITY);
             for row in rows {

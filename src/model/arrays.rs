@@ -4,14 +4,29 @@ use std::path::Path;
 
 use ndarray::{ArrayViewD, s};
 
-use super::transitions::{REWARD_NOTE, mean_reward};
+use super::transitions::{ENDINGS, REWARD_NOTE, mean_reward};
 use super::{Model, ModelBuilder};
-use crate::input::read_npz;
+use crate::input::Archive;
 use crate::{Error, Result};
 
 pub(super) fn read(path: &Path, name: &str) -> Result<Model> {
-    let (p, r) = (read_npz(path, "P")?, read_npz(path, "R")?);
-    Model::from_arrays(name, p.view(), r.view()).map_err(|error| error.within(path.display()))
+    let mut archive = Archive::open(path)?;
+    let (p, r) = (archive.take("P")?, archive.take("R")?);
+    let is_ending = |name: &&String| ENDINGS.contains(&name.to_lowercase().as_str());
+    if let Some(ending) = archive.unused.iter().find(is_ending) {
+        let remedy = "make P lead to the state where they restart, and leave that array out";
+        return Err(Error::input(
+            path.display(),
+            format!("`{ending}` says that episodes end; {remedy}"),
+        ));
+    }
+    let mut model = Model::from_arrays(name, p.view(), r.view())
+        .map_err(|error| error.within(path.display()))?;
+    model.notes.extend(
+        (!archive.unused.is_empty())
+            .then(|| format!("arrays not used: {}", archive.unused.join(", "))),
+    );
+    Ok(model)
 }
 
 /// A sparse matrix in SciPy's CSR form.

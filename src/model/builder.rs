@@ -1,11 +1,12 @@
 //! The one way into a [`Model`], so that every format gets the same checks.
 
-use super::{Layout, MAX_STATES, MAX_TRANSITIONS, Model, Names, SparseRows};
+use super::{Layout, MAX_STATES, MAX_TRANSITIONS, Model, Names, Slots, SparseRows};
+use crate::text::counted;
 use crate::{Error, Result};
 
 /// How far from 1 a row may sum and still be normalised.
 const SUM_TOLERANCE: f64 = 1e-6;
-/// Errors are squared, so anything larger would overflow.
+/// Errors are squared, so anything larger would overflow. A penalty beyond it is as good as −∞.
 const MAX_REWARD: f64 = 1e100;
 
 /// Builds a model state by state, action by action.
@@ -21,6 +22,7 @@ const MAX_REWARD: f64 = 1e100;
 #[derive(Debug)]
 pub struct ModelBuilder {
     actions: Vec<usize>,
+    slots: Slots,
     last_state: usize,
     rewards: Vec<f64>,
     transitions: SparseRows,
@@ -36,6 +38,7 @@ impl ModelBuilder {
         }
         Ok(Self {
             actions: vec![0; states],
+            slots: Slots { of_row: Vec::new(), widths: vec![0; states] },
             last_state: 0,
             rewards: Vec::new(),
             transitions: SparseRows::default(),
@@ -44,7 +47,8 @@ impl ModelBuilder {
     }
 
     /// Adds the next action of `state`, with its `(next state, probability)` pairs in any order.
-    /// States come in rising order. Repeated pairs add up.
+    /// States come in rising order. Repeated pairs add up. With a reward of −∞, or no probability
+    /// at all, the state lacks this action, and its later ones keep their numbers.
     pub fn action(
         &mut self,
         state: usize,
@@ -55,6 +59,10 @@ impl ModelBuilder {
         self.entries.extend(next.into_iter().filter(|&(_, p)| p != 0.0));
         self.entries.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let total = self.check(state, reward).map_err(Error::Input)?;
+        self.last_state = state;
+        self.slots.widths[state] += 1;
+        let Some(total) = total else { return Ok(()) };
+        self.slots.of_row.push(self.slots.widths[state] - 1);
         // A sum that is off by rounding alone stays, so that saving and loading changes no bit.
         let is_rounding = (total - 1.0).abs() <= self.entries.len() as f64 * f64::EPSILON;
         let divisor = if is_rounding { 1.0 } else { total };
@@ -65,15 +73,17 @@ impl ModelBuilder {
         self.transitions.end_row();
         self.rewards.push(reward + 0.0);
         self.actions[state] += 1;
-        self.last_state = state;
         Ok(())
     }
 
-    /// The sum of the row in `entries`, if the row is sound.
-    fn check(&self, state: usize, reward: f64) -> std::result::Result<f64, String> {
+    /// The sum of the row in `entries`, if the row is sound. `None` if it marks a missing action.
+    fn check(&self, state: usize, reward: f64) -> std::result::Result<Option<f64>, String> {
         let states = self.actions.len();
         if !(self.last_state..states).contains(&state) {
             return Err(format!("state {state} is out of order; add states 0 to {states} in turn"));
+        }
+        if reward < -MAX_REWARD || self.entries.is_empty() {
+            return Ok(None);
         }
         for &(next, probability) in &self.entries {
             check_probability(probability)?;
@@ -86,22 +96,38 @@ impl ModelBuilder {
             return Err(format!("the model has more than {MAX_TRANSITIONS} transitions"));
         }
         let total: f64 = self.entries.iter().map(|&(_, p)| p).sum();
-        check_sum(total).map(|()| total)
+        check_sum(total).map(|()| Some(total))
+    }
+
+    /// The rows so far. A missing action adds none.
+    pub(super) fn rows(&self) -> usize {
+        self.rewards.len()
+    }
+
+    /// A state that has no action, if there is one.
+    pub(super) fn idle_state(&self) -> Option<usize> {
+        self.actions.iter().position(|&count| count == 0)
     }
 
     /// The finished model.
     pub fn finish(self, name: &str) -> Result<Model> {
-        if let Some(state) = self.actions.iter().position(|&count| count == 0) {
+        if let Some(state) = self.idle_state() {
             return Err(Error::Input(no_action(state)));
         }
-        let ids = self.actions.iter().flat_map(|&count| 0..count as u32).collect();
+        let missing =
+            self.slots.widths.iter().map(|&width| width as usize).sum::<usize>() - self.rows();
+        let note = format!(
+            "left out {} with a reward of -inf or no probability, as not available",
+            counted(missing, "action")
+        );
         Ok(Model {
             name: name.to_owned(),
-            notes: Vec::new(),
+            notes: Vec::from_iter((missing > 0).then_some(note)),
             layout: Layout::new(self.actions),
             rewards: self.rewards,
             transitions: self.transitions,
-            names: Names::Ids { first_state: 0, actions: ids },
+            names: Names::Ids { first_state: 0, actions: self.slots.of_row.clone() },
+            slots: self.slots,
             distances: None,
         })
     }
@@ -115,10 +141,12 @@ pub(super) fn check_probability(probability: f64) -> std::result::Result<(), Str
 }
 
 pub(super) fn check_reward(reward: f64) -> std::result::Result<(), String> {
-    if reward.abs() <= MAX_REWARD {
+    if reward <= MAX_REWARD {
         return Ok(());
     }
-    Err(format!("reward = {reward:e}: must be a finite number within ±{MAX_REWARD:e}"))
+    Err(format!(
+        "reward = {reward:e}: must be a number up to {MAX_REWARD:e}, or -inf for an action that is not available"
+    ))
 }
 
 pub(super) fn check_sum(total: f64) -> std::result::Result<(), String> {
@@ -131,5 +159,7 @@ pub(super) fn check_sum(total: f64) -> std::result::Result<(), String> {
 }
 
 pub(super) fn no_action(state: impl std::fmt::Display) -> String {
-    format!("state {state} has no action; give it one, such as staying put with probability 1")
+    format!(
+        "state {state} has no action that is available; give it one, such as staying put with probability 1"
+    )
 }

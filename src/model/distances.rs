@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Model;
 use crate::digest::Digest;
-use crate::input::{LabelledGrid, Table, TableSource, Wanted, arrange};
+use crate::input::{LabelledGrid, Table, TableSource, Wanted, extension};
 use crate::{Error, Result};
 
 const PAIRS: [Wanted; 3] =
@@ -59,7 +59,11 @@ impl Distances {
     pub fn read(path: &Path, model: &Model) -> Result<Self> {
         let states = model.layout().states();
         Self::check_size(states)?;
-        let grid = if Table::has_columns(path, &PAIRS) {
+        let names = PAIRS.map(|column| column.name);
+        let is_named = |heading: &String| PAIRS[..2].iter().any(|column| column.is(heading));
+        let grid = if extension(path) != "npy"
+            && Table::headings(TableSource::File(path), &names)?.iter().any(is_named)
+        {
             read_pairs(path, model)?
         } else {
             read_grid(path, model)?
@@ -129,10 +133,8 @@ fn read_pairs(path: &Path, model: &Model) -> Result<Vec<f64>> {
 fn read_grid(path: &Path, model: &Model) -> Result<Vec<f64>> {
     let states = model.layout().states();
     let grid = LabelledGrid::read(path, states, states, "idstatefrom,idstateto,distance")?;
-    let order = |labels| {
-        arrange(labels, states, |name| model.find_state(name))
-            .map_err(|error| error.within(path.display()))
-    };
+    let order =
+        |labels| model.places_of_states(labels).map_err(|error| error.within(path.display()));
     // Labels on one side alone serve for both.
     let rows = order(if grid.rows.is_empty() { &grid.columns } else { &grid.rows })?;
     let columns = if grid.columns.is_empty() { rows.clone() } else { order(&grid.columns)? };

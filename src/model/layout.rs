@@ -53,9 +53,4 @@ impl Layout {
     pub fn most_actions(&self) -> usize {
         self.by_state().map(|rows| rows.len()).max().unwrap_or(0)
     }
-
-    /// A per-row slice as one list per state.
-    pub fn nest<T: Clone>(&self, per_row: &[T]) -> Vec<Vec<T>> {
-        self.by_state().map(|rows| per_row[rows].to_vec()).collect()
-    }
 }

@@ -6,9 +6,13 @@
 mod arrays;
 mod builder;
 mod distances;
+mod export;
 mod families;
 mod layout;
+mod names;
+mod penalties;
 mod policy;
+mod policy_file;
 mod source;
 mod sparse;
 mod transitions;
@@ -20,12 +24,17 @@ pub use arrays::Compressed;
 pub use builder::ModelBuilder;
 pub use distances::Distances;
 pub use layout::Layout;
+pub use names::ActionName;
+pub(crate) use penalties::{anchor_row, ordinary_span};
 pub use policy::Policy;
 pub use source::ModelSource;
 pub use sparse::{Row, SparseRows};
+pub use transitions::Reading;
+
+use names::{Names, Slots};
 
 use crate::digest::Digest;
-use crate::input::{Data, Table, Value};
+use crate::input::{ARGUMENTS, Data, Settings, Value};
 use crate::{Result, Watcher};
 
 /// The most states a model may have.
@@ -44,16 +53,8 @@ pub struct Model {
     rewards: Vec<f64>,
     transitions: SparseRows,
     names: Names,
+    slots: Slots,
     distances: Option<Arc<Distances>>,
-}
-
-/// What the model's author calls its states and actions.
-#[derive(Clone, Debug)]
-enum Names {
-    /// States count from `first_state`; each row has its action's id.
-    Ids { first_state: u32, actions: Vec<u32> },
-    /// A name for each state and each row.
-    Words { states: Vec<String>, actions: Vec<String> },
 }
 
 impl Model {
@@ -65,7 +66,19 @@ impl Model {
     /// # Ok::<(), slopewise::Error>(())
     /// ```
     pub fn load(name: &str) -> Result<Self> {
-        let value = Value::argument("model", Data::Text(name.to_owned()));
+        Self::load_with(name, Reading::default())
+    }
+
+    /// The same, with choices about how a transition table is read.
+    pub fn load_with(name: &str, reading: Reading) -> Result<Self> {
+        let file = Data::Text(name.to_owned());
+        let id = |id: Option<u64>| id.map(|id| Data::Integer(id.into()));
+        let options = Settings::new(ARGUMENTS)
+            .with("file", file.clone())
+            .with("outcome", id(reading.outcome))
+            .with("restart", id(reading.restart));
+        let entry = if reading == Reading::default() { file } else { Data::Settings(options) };
+        let value = Value::argument("model", entry);
         match ModelSource::expand(&value, &|path| path.into(), usize::MAX)?.as_slice() {
             [source] => source.load(),
             _ => Err(value.refuse("names several models; lists belong in a sweep")),
@@ -87,11 +100,9 @@ impl Model {
         &self.rewards
     }
 
-    /// The same model with `extra` added to the reward of each row.
-    pub(crate) fn paying_more(&self, extra: &[f64]) -> Self {
-        let mut model = self.clone();
-        model.rewards.iter_mut().zip(extra).for_each(|(reward, extra)| *reward += extra);
-        model
+    /// The same model with other rewards.
+    pub(crate) fn with_rewards(&self, rewards: Vec<f64>) -> Self {
+        Self { rewards, ..self.clone() }
     }
 
     /// The next-state distribution of each row.
@@ -104,75 +115,11 @@ impl Model {
         self.distances.as_ref()
     }
 
-    /// The state's name, or its id as the model's file writes it.
-    pub fn state_name(&self, state: usize) -> String {
-        match &self.names {
-            Names::Ids { first_state, .. } => (state + *first_state as usize).to_string(),
-            Names::Words { states, .. } => states[state].clone(),
-        }
-    }
-
-    /// The name or id of a row's action.
-    pub fn action_name(&self, row: usize) -> String {
-        match &self.names {
-            Names::Ids { actions, .. } => actions[row].to_string(),
-            Names::Words { actions, .. } => actions[row].clone(),
-        }
-    }
-
-    /// The state that [`Self::state_name`] calls `name`.
-    fn find_state(&self, name: &str) -> Option<usize> {
-        let (named, first_state) = match &self.names {
-            Names::Ids { first_state, .. } => (None, *first_state as usize),
-            Names::Words { states, .. } => (states.iter().position(|state| state == name), 0),
-        };
-        let numbered = || whole_number(name)?.checked_sub(first_state);
-        named.or_else(numbered).filter(|&state| state < self.layout.states())
-    }
-
-    /// The row of `state` whose action [`Self::action_name`] calls `name`.
-    fn find_row(&self, state: usize, name: &str) -> Option<usize> {
-        let mut rows = self.layout.rows_of(state);
-        match &self.names {
-            Names::Ids { actions, .. } => {
-                let id = whole_number(name)?;
-                rows.find(|&row| actions[row] as usize == id)
-            }
-            Names::Words { actions, .. } => {
-                let named = rows.clone().find(|&row| actions[row] == name);
-                named.or_else(|| rows.nth(whole_number(name)?))
-            }
-        }
-    }
-
-    /// The state that each record of a table names in `column`.
-    fn states_in(&self, table: &Table, column: &str) -> Result<Vec<usize>> {
-        let Some(labels) = table.labels(column) else {
-            return Ok(Vec::new());
-        };
-        let known: Vec<_> = labels.names.iter().map(|name| self.find_state(name)).collect();
-        let unknown = |record| {
-            let (first, last) = (self.state_name(0), self.state_name(self.layout.states() - 1));
-            let mut problem = format!("the model's states run from {first} to {last}");
-            if let Names::Words { states, .. } = &self.names {
-                problem += &format!(", or by number from 0 to {}", states.len() - 1);
-            }
-            table.refuse(record, format!("{column} = {}: {problem}", labels.of(record)))
-        };
-        let state =
-            |(record, &code): (usize, &u32)| known[code as usize].ok_or_else(|| unknown(record));
-        labels.codes.iter().enumerate().map(state).collect()
-    }
-
     /// A fingerprint of the rewards and transitions, whatever file they came from.
     pub fn digest(&self) -> Digest {
         let actions = (0..self.layout.states()).map(|s| self.layout.rows_of(s).len() as u64);
         self.transitions.digest().with_words(actions).with_numbers(&self.rewards)
     }
-}
-
-fn whole_number(text: &str) -> Option<usize> {
-    text.parse::<f64>().ok().filter(|id| *id >= 0.0 && id.fract() == 0.0).map(|id| id as usize)
 }
 
 /// The least and the greatest of `numbers`.

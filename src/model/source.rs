@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::families::{FAMILIES, Family};
-use super::{Model, arrays, typed};
+use super::{Model, Reading, arrays, typed};
 use crate::Result;
 use crate::error::FileContext;
 use crate::input::{Data, Settings, TableSource, Value, extension, suggest};
@@ -18,13 +18,15 @@ const BUILT_IN: [(&str, &str); 2] = [
 pub struct ModelSource {
     name: String,
     origin: Origin,
+    /// What the sweep adds to the model's notes.
+    note: Option<String>,
 }
 
 #[derive(Debug)]
 enum Origin {
     BuiltIn(&'static str),
     Member(&'static Family, Settings),
-    File(PathBuf),
+    File(PathBuf, Reading),
 }
 
 impl ModelSource {
@@ -36,6 +38,14 @@ impl ModelSource {
         limit: usize,
     ) -> Result<Vec<Self>> {
         if let Data::Settings(parameters) = &entry.data {
+            if parameters.get("file").is_some() {
+                parameters.allow(&["file", "outcome", "restart", "note"])?;
+                return parameters
+                    .combinations(&[], limit)?
+                    .iter()
+                    .map(|own| table(own, find))
+                    .collect();
+            }
             let names = FAMILIES.each_ref().map(|family| family.name);
             let family = parameters.require("family", r#""garnet""#)?.choice(&names)?;
             return members(&FAMILIES[family], parameters, limit);
@@ -51,7 +61,7 @@ impl ModelSource {
         }
         let origin = match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
             Some((_, text)) => Origin::BuiltIn(text),
-            None if find(name).exists() => Origin::File(find(name)),
+            None if find(name).exists() => Origin::File(find(name), Reading::default()),
             None => {
                 let built_in = BUILT_IN.iter().map(|(name, _)| *name);
                 let known: Vec<_> = built_in.chain(FAMILIES.iter().map(|f| f.name)).collect();
@@ -62,7 +72,7 @@ impl ModelSource {
                 )));
             }
         };
-        Ok(vec![Self { name: name.to_owned(), origin }])
+        Ok(vec![Self { name: name.to_owned(), origin, note: None }])
     }
 
     /// Its name as written, with any list replaced by one value.
@@ -73,7 +83,7 @@ impl ModelSource {
     /// The file it is read from, if any.
     pub fn file(&self) -> Option<&Path> {
         match &self.origin {
-            Origin::File(path) => Some(path),
+            Origin::File(path, _) => Some(path),
             _ => None,
         }
     }
@@ -88,20 +98,47 @@ impl ModelSource {
 
     /// Reads or generates the model.
     pub fn load(&self) -> Result<Model> {
-        let name = &self.name;
-        match &self.origin {
+        let mut model = self.origin.load(&self.name)?;
+        model.notes.extend(self.note.clone());
+        Ok(model)
+    }
+}
+
+impl Origin {
+    fn load(&self, name: &str) -> Result<Model> {
+        match self {
             Origin::BuiltIn(text) => typed::parse(text, name, name),
             Origin::Member(family, parameters) => family.member(parameters, name),
-            Origin::File(path) => match extension(path).as_str() {
+            Origin::File(path, reading) => match extension(path).as_str() {
                 "toml" => {
                     let text = std::fs::read_to_string(path).reading(path)?;
                     typed::parse(&text, &path.display().to_string(), name)
                 }
                 "npz" => arrays::read(path, name),
-                _ => Model::from_table(name, TableSource::File(path)),
+                _ => Model::from_table(name, TableSource::File(path), *reading),
             },
         }
     }
+}
+
+/// A transition table with choices about how it is read, which become part of its name.
+fn table(options: &Settings, find: &dyn Fn(&str) -> PathBuf) -> Result<ModelSource> {
+    let file = options.require("file", r#""model.csv""#)?;
+    let path = find(file.text()?);
+    let id = |key| options.optional(key, |id| id.integer(0..=u32::MAX.into()));
+    let reading = Reading { outcome: id("outcome")?, restart: id("restart")? };
+    let chosen = options.values().filter(|value| ["outcome", "restart"].contains(&&*value.key));
+    let pairs: Vec<_> = chosen.map(|value| format!("{}={value}", value.key)).collect();
+    let is_table = path.exists() && !["toml", "npz"].contains(&extension(&path).as_str());
+    let name = match pairs.is_empty() {
+        true => file.text()?.to_owned(),
+        false if is_table => format!("{}:{}", file.text()?, pairs.join(",")),
+        false => {
+            return Err(file.refuse("`outcome` and `restart` need the file of a transition table"));
+        }
+    };
+    let note = options.optional("note", |note| note.text().map(str::to_owned))?;
+    Ok(ModelSource { name, origin: Origin::File(path, reading), note })
 }
 
 fn own(parameters: &Settings) -> impl Iterator<Item = &Value> {
@@ -114,7 +151,7 @@ fn members(family: &'static Family, axes: &Settings, limit: usize) -> Result<Vec
         let pairs: Vec<_> =
             own(&parameters).map(|value| format!("{}={value}", value.key)).collect();
         let name = format!("{}:{}", family.name, pairs.join(","));
-        ModelSource { name, origin: Origin::Member(family, parameters) }
+        ModelSource { name, origin: Origin::Member(family, parameters), note: None }
     };
     Ok(axes.combinations(&[], limit)?.into_iter().map(member).collect())
 }

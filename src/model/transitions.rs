@@ -1,51 +1,60 @@
 //! The transition table of CRAAM and MDPs.jl: one record per state, action and next state.
 
-use std::io::Write;
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, Float64Array, Int32Array, RecordBatch};
-use parquet::arrow::ArrowWriter;
-use parquet::basic::Compression;
-use parquet::file::properties::WriterProperties;
+use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
 use super::builder::{check_probability, check_reward, no_action};
-use super::{MAX_STATES, Model, ModelBuilder, Names};
-use crate::Result;
+use super::{MAX_STATES, Model, ModelBuilder, Names, Slots, extremes};
 use crate::input::{Table, TableSource, Wanted};
+use crate::{Error, Result};
 
-const COLUMNS: [Wanted; 6] = [
-    Wanted::numbers("idstatefrom"),
-    Wanted::numbers("idaction"),
-    Wanted::numbers("idstateto"),
-    Wanted::numbers("probability"),
-    Wanted::numbers("reward"),
-    Wanted::numbers("idoutcome").optional(),
-];
+/// The columns that every table has.
+pub(super) const HEADINGS: [&str; 5] =
+    ["idstatefrom", "idaction", "idstateto", "probability", "reward"];
+/// Any of these marks the transitions that end an episode.
+pub(super) const ENDINGS: [&str; 6] =
+    ["done", "dones", "is_done", "terminated", "terminal", "is_terminal"];
+/// Holes for missing actions may make the lists of figures this many times longer.
+const MOST_PADDING: usize = 16;
 
 pub(super) const REWARD_NOTE: &str =
     "some rewards depend on the next state; each became its mean under the nominal row";
 
-fn read(source: TableSource, name: &str) -> Result<Model> {
-    let table = Table::read(source, &COLUMNS)?;
+/// Choices that a transition table can leave open.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reading {
+    /// The `idoutcome` to keep, of a table that holds several models.
+    pub outcome: Option<u64>,
+    /// The state that a transition leads to if it ends an episode.
+    pub restart: Option<u64>,
+}
+
+fn read(source: TableSource, name: &str, reading: Reading) -> Result<Model> {
+    let mut wanted = HEADINGS.map(Wanted::numbers).to_vec();
+    wanted.push(Wanted::numbers("idoutcome").optional());
+    wanted.extend(ENDINGS.map(|heading| Wanted::labels(heading).optional()));
+    let table = Table::read(source, &wanted)?;
     let ((from, to), (action, checked)) = rayon::join(
         || rayon::join(|| ids(&table, "idstatefrom"), || ids(&table, "idstateto")),
         || rayon::join(|| ids(&table, "idaction"), || check_values(&table)),
     );
-    let (from, to, action, ()) = (from?, to?, action?, checked?);
+    let (from, mut to, action, ()) = (from?, to?, action?, checked?);
     let (probability, reward) = (table.numbers("probability"), table.numbers("reward"));
     let first_state = u32::from(!from.contains(&0) && !to.contains(&0));
-    let states = count_states(&table, &from, &to, first_state)?;
+    let mut records = records_of(&table, reading.outcome)?;
+    let restart_note = restart_episodes(&table, &records, reading.restart, &from, &mut to)?;
+    let states = count_states(&table, &records, &from, &to, first_state)?;
 
     // Sorting by every key makes the sums below independent of the file's order.
-    let mut records: Vec<u32> = (0..table.records() as u32).collect();
     let key = |&record: &u32| (from[record as usize], action[record as usize]);
     records.par_sort_by_key(|record| (key(record), to[*record as usize]));
 
-    let mut builder =
-        ModelBuilder::new(states).map_err(|error| error.within(source.name().display()))?;
-    let (mut actions, mut rewards_vary) = (Vec::new(), false);
+    let locate = |error: Error| error.within(source.name().display());
+    let mut builder = ModelBuilder::new(states).map_err(locate)?;
+    let mut listed = Vec::new();
+    let mut actions = Vec::new();
+    let mut rewards_vary = false;
     for row in records.chunk_by(|a, b| key(a) == key(b)) {
         let (state, id) = key(&row[0]);
         let row = row.iter().map(|&record| record as usize);
@@ -54,19 +63,103 @@ fn read(source: TableSource, name: &str) -> Result<Model> {
         builder.action((state - first_state) as usize, mean, next).map_err(|problem| {
             table.refuse(row.min().unwrap_or(0), format!("state {state}, action {id}: {problem}"))
         })?;
-        actions.push(id);
+        listed.push(((state - first_state) as usize, id));
+        actions.resize(builder.rows(), id);
         rewards_vary |= varies;
     }
-    let mut model = builder.finish(name)?;
-    let first_action = actions.iter().min().copied().unwrap_or(0);
-    if model.layout.by_state().any(|rows| actions[rows.end - 1] - first_action >= rows.len() as u32)
-    {
-        let note = "some states skip action ids; JSON output counts each state's actions from 0";
-        model.notes.push(note.to_owned());
+    if let Some(idle) = builder.idle_state() {
+        return Err(locate(Error::Input(no_action(idle + first_state as usize))));
     }
-    model.notes.extend(rewards_vary.then(|| REWARD_NOTE.to_owned()));
+    let mut model = builder.finish(name)?;
+    align_slots(&mut model.slots, &listed, &actions);
     model.names = Names::Ids { first_state, actions };
+    model.notes.extend(rewards_vary.then(|| REWARD_NOTE.to_owned()));
+    model.notes.extend(restart_note);
+    model.notes.extend(
+        (!table.ignored.is_empty())
+            .then(|| format!("columns not used: {}", table.ignored.join(", "))),
+    );
     Ok(model)
+}
+
+/// Gives an id the same slot in every state, unless so few states share ids that most would be
+/// holes. `listed` has each state and id in the file, and `actions` the id of each row.
+fn align_slots(slots: &mut Slots, listed: &[(usize, u32)], actions: &[u32]) {
+    let ids = Vec::from_iter(listed.iter().map(|&(_, id)| id).collect::<BTreeSet<_>>());
+    if ids.len() * slots.widths.len() > (MOST_PADDING * listed.len()).max(1 << 20) {
+        return;
+    }
+    let slot = |id: u32| ids.partition_point(|&other| other < id) as u32;
+    slots.of_row = actions.iter().map(|&id| slot(id)).collect();
+    listed.iter().for_each(|&(state, id)| slots.widths[state] = slot(id) + 1);
+}
+
+/// The records of the chosen `outcome`, or all of them if they are of one.
+fn records_of(table: &Table, outcome: Option<u64>) -> Result<Vec<u32>> {
+    let outcomes = table.numbers("idoutcome");
+    let all = 0..table.records() as u32;
+    let Some(chosen) = outcome else {
+        let Some(record) = outcomes.iter().position(|&own| own != outcomes[0]) else {
+            return Ok(all.collect());
+        };
+        let (here, above) = (outcomes[record], outcomes[0]);
+        return Err(table.refuse(record, format!(
+            "idoutcome is {here} here and {above} above, so the table holds several models; choose \
+             one, as with --outcome {above}, or in a sweep {{ file = \"…\", outcome = {above} }}"
+        )));
+    };
+    let records: Vec<_> =
+        all.filter(|&at| outcomes.get(at as usize) == Some(&(chosen as f64))).collect();
+    let problem = match extremes(outcomes) {
+        _ if !records.is_empty() => return Ok(records),
+        _ if outcomes.is_empty() => "the table has no column `idoutcome`; leave it out".to_owned(),
+        (first, last) => format!("no row has that idoutcome; they run from {first} to {last}"),
+    };
+    Err(Error::input(table.name(), format!("outcome = {chosen}: {problem}")))
+}
+
+/// Sends each transition that ends an episode to the state `restart`. Returns a note if any does.
+fn restart_episodes(
+    table: &Table,
+    records: &[u32],
+    restart: Option<u64>,
+    from: &[u32],
+    to: &mut [u32],
+) -> Result<Option<String>> {
+    let columns: Vec<_> =
+        ENDINGS.into_iter().filter(|heading| table.labels(heading).is_some()).collect();
+    let refuse = |state: u64, problem: &str| {
+        Error::input(table.name(), format!("restart = {state}: {problem}"))
+    };
+    match restart {
+        Some(state) if columns.is_empty() => {
+            return Err(refuse(
+                state,
+                "the table has no column `done` or `terminated`; leave it out",
+            ));
+        }
+        Some(state) if !from.iter().any(|&own| u64::from(own) == state) => {
+            return Err(refuse(state, "the table has no such idstatefrom"));
+        }
+        _ => {}
+    }
+    let mut note = None;
+    for heading in columns {
+        let ends = table.flags(heading)?;
+        for record in records.iter().map(|&at| at as usize).filter(|&at| ends[at]) {
+            let state = restart.ok_or_else(|| {
+                table.refuse(record, format!(
+                    "`{heading}` says that an episode ends here, and average reward needs to know \
+                     what follows; name the state where it restarts, as with --restart {0}, or in \
+                     a sweep {{ file = \"…\", restart = {0} }}",
+                    from[0]
+                ))
+            })?;
+            to[record] = state as u32;
+            note.get_or_insert_with(|| format!("an episode that ends restarts at state {state}"));
+        }
+    }
+    Ok(note)
 }
 
 /// The mean of `(probability, reward)` pairs, and whether the rewards differ.
@@ -77,18 +170,10 @@ pub(super) fn mean_reward(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> (f
         return (first, false);
     }
     let (sum, mass) = possible.fold((0.0, 0.0), |(sum, mass), (p, r)| (sum + p * r, mass + p));
-    (sum / mass, true)
+    (sum / mass, sum.is_finite())
 }
 
 fn check_values(table: &Table) -> Result<()> {
-    let outcomes = table.numbers("idoutcome");
-    if let Some(record) = outcomes.iter().position(|&outcome| outcome != outcomes[0]) {
-        let problem = format!(
-            "idoutcome is {} here and {} above, so the table holds several models; keep one",
-            outcomes[record], outcomes[0]
-        );
-        return Err(table.refuse(record, problem));
-    }
     let values = table.numbers("probability").iter().zip(table.numbers("reward"));
     for (record, (&probability, &reward)) in values.enumerate() {
         check_probability(probability).and_then(|()| check_reward(reward)).map_err(|problem| {
@@ -111,18 +196,25 @@ fn ids(table: &Table, column: &str) -> Result<Vec<u32>> {
 }
 
 /// The number of states, each of which must have an action.
-fn count_states(table: &Table, from: &[u32], to: &[u32], first_state: u32) -> Result<usize> {
-    let last = from.iter().chain(to).copied().max().unwrap_or(0);
+fn count_states(
+    table: &Table,
+    records: &[u32],
+    from: &[u32],
+    to: &[u32],
+    first_state: u32,
+) -> Result<usize> {
+    let mut records = records.iter().map(|&record| record as usize);
+    let last = records.clone().map(|at| from[at].max(to[at])).max().unwrap_or(0);
     let mut has_action = vec![false; last as usize + 1];
-    from.iter().for_each(|&state| has_action[state as usize] = true);
+    records.clone().for_each(|at| has_action[from[at] as usize] = true);
     let Some(idle) = (first_state..=last).find(|&state| !has_action[state as usize]) else {
         return Ok((last - first_state) as usize + 1);
     };
-    if let Some(record) = to.iter().position(|&state| !has_action[state as usize]) {
+    if let Some(record) = records.clone().find(|&at| !has_action[to[at] as usize]) {
         let problem = format!("{}, or is the file cut short?", no_action(to[record]));
         return Err(table.refuse(record, problem));
     }
-    let record = from.iter().position(|&state| state == last).unwrap_or(0);
+    let record = records.find(|&at| from[at] == last).unwrap_or(0);
     let problem = format!(
         "state ids reach {last}, but state {idle} has no action; number the states without gaps"
     );
@@ -131,40 +223,7 @@ fn count_states(table: &Table, from: &[u32], to: &[u32], first_state: u32) -> Re
 
 impl Model {
     /// A model from its transition table.
-    pub fn from_table(name: &str, source: TableSource) -> Result<Self> {
-        read(source, name)
-    }
-
-    /// Writes the transition table as Parquet. Reading it back gives the same bits.
-    pub fn write_parquet(&self, out: impl Write + Send) -> std::io::Result<()> {
-        let rows = self
-            .layout
-            .by_state()
-            .zip(0..)
-            .flat_map(|(rows, state)| rows.zip(0..).map(move |r| (state, r)));
-        let mut records = rows.flat_map(|(state, (row, action))| {
-            let entries = self.transitions.row(row).entries();
-            entries.map(move |(next, p)| ([state, action, next as i32], [p, self.rewards[row]]))
-        });
-        let mut next_batch = || {
-            let chunk: Vec<_> = records.by_ref().take(1 << 16).collect();
-            let id = |at: usize| {
-                Arc::new(Int32Array::from_iter_values(chunk.iter().map(|r| r.0[at]))) as ArrayRef
-            };
-            let real = |at: usize| {
-                Arc::new(Float64Array::from_iter_values(chunk.iter().map(|r| r.1[at]))) as ArrayRef
-            };
-            let columns = [id(0), id(1), id(2), real(0), real(1)];
-            RecordBatch::try_from_iter(COLUMNS.iter().map(|column| column.name).zip(columns))
-                .map_err(std::io::Error::other)
-        };
-        let mut batch = next_batch()?;
-        let snappy = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        let mut writer = ArrowWriter::try_new(out, batch.schema(), Some(snappy))?;
-        while batch.num_rows() > 0 {
-            writer.write(&batch)?;
-            batch = next_batch()?;
-        }
-        writer.into_inner()?.flush()
+    pub fn from_table(name: &str, source: TableSource, reading: Reading) -> Result<Self> {
+        read(source, name, reading)
     }
 }

@@ -19,18 +19,23 @@ pub(super) fn parse(text: &str, source: &str, name: &str) -> Result<Model> {
     let mut actions = Vec::new();
     for (state, state_name) in states.iter().enumerate() {
         let own = by_state.optional(state_name, Value::settings)?;
-        let own = own.filter(|own| own.values().next().is_some());
-        for action in own.ok_or_else(|| Error::input(source, no_action(state_name)))?.values() {
+        for action in own.into_iter().flat_map(Settings::values) {
             let fields = action.settings()?;
             fields.allow(&["reward", "next"])?;
-            let reward = fields.require("reward", "1.0")?.number()?;
+            let reward = match fields.require("reward", "1.0")? {
+                Value { data: Data::Number(f64::NEG_INFINITY), .. } => f64::NEG_INFINITY,
+                finite => finite.number()?,
+            };
             let next = successors(fields.require("next", "[0.5, 0.5]")?, &states)?;
             builder.action(state, reward, next).map_err(|problem| {
                 problem
                     .within(format!("{}: state {state_name}, action {}", action.place, action.key))
             })?;
-            actions.push(action.key.to_string());
+            actions.resize(builder.rows(), action.key.to_string());
         }
+    }
+    if let Some(idle) = builder.idle_state() {
+        return Err(Error::input(source, no_action(states[idle])));
     }
     let mut model = builder.finish(file.optional("name", Value::text)?.unwrap_or(name))?;
     model.distances = distances(&file, states.len())?.map(Arc::new);

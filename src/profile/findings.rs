@@ -109,7 +109,7 @@ pub struct Choice {
 pub struct RowProfile {
     /// The state's index.
     pub state: usize,
-    /// The action's index within the state.
+    /// The model's own number for the action.
     pub action: usize,
     /// Both by name.
     pub name: String,
@@ -133,10 +133,11 @@ pub struct RowProfile {
 pub(super) fn one_sample_rows(problem: Problem, v: &[f64]) -> Vec<RowProfile> {
     let (model, nature) = (problem.model, Adversary::new(problem.ball, v));
     let describe = |(row, nominal)| {
-        let ((state, action), exact) = (model.layout().locate(row), nature.support(nominal));
+        let state = model.layout().locate(row).0;
+        let exact = nature.support(nominal);
         RowProfile {
             state,
-            action,
+            action: model.action_number(row),
             name: format!("{}/{}", model.state_name(state), model.action_name(row)),
             exact,
             mean: exact,

@@ -68,6 +68,9 @@ pub struct Profile {
     pub version: String,
     /// The model's name.
     pub model: String,
+    /// What a reader should know about how it was read.
+    #[serde(default)]
+    pub notes: Vec<String>,
     /// The kind of set.
     pub set: String,
     /// Its radius.
@@ -116,6 +119,7 @@ impl Profile {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             model: model.name.clone(),
+            notes: model.notes.clone(),
             set: set.kind.to_owned(),
             radius: set.radius,
             parameters: set.parameters.clone(),

@@ -1,6 +1,6 @@
 //! Python's values as settings, and tables as Arrow streams.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::BufWriter;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -74,7 +74,7 @@ fn value(
     }
     Ok(if let Ok(model) = object.cast::<Model>() {
         models.push(model.clone().unbind());
-        model.get().0.name.as_str().into()
+        entry(&model.get().0)
     } else if let Ok(dict) = object.cast::<PyDict>() {
         table(dict, depth, models)?.into()
     } else if object.is_instance_of::<PyString>() || object.hasattr("__fspath__")? {
@@ -88,6 +88,15 @@ fn value(
     } else {
         object.extract::<f64>().map_err(|_| refuse())?.into()
     })
+}
+
+/// How a sweep names a model. Its file has no place for its notes, so the sweep carries them.
+fn entry(model: &crate::model::Model) -> toml::Value {
+    if model.notes.is_empty() {
+        return model.name.as_str().into();
+    }
+    let pairs = [("file", model.name.clone()), ("note", model.notes.join("; "))];
+    BTreeMap::from(pairs).into()
 }
 
 pub fn streams(tables: Vec<(&'static str, Frame)>) -> Result<HashMap<&'static str, Vec<u8>>> {

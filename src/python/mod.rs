@@ -41,8 +41,8 @@ impl From<Error> for PyErr {
 /// Arrow streams by table name, and the text that the command line would print.
 type Tables = (HashMap<&'static str, Vec<u8>>, String);
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
-/// The gain, V, Q, the actions in each state, the best of them if optimising, and the residual.
-type Solved<'py> = (f64, Floats<'py>, Floats<'py>, Vec<usize>, Option<Vec<usize>>, f64);
+/// V, then Q with −∞ for a missing action, and as JSON the other fields.
+type Solved<'py> = (Floats<'py>, Floats<'py>, String);
 
 #[pyfunction]
 fn solve<'py>(
@@ -51,21 +51,15 @@ fn solve<'py>(
     set: &Bound<PyDict>,
     policy: Option<String>,
 ) -> PyResult<Solved<'py>> {
-    let (set, is_optimising) = (settings(set)?, policy.is_none());
-    let (model, solution) = wait_for(py, false, move |watcher| {
+    let set = settings(set)?;
+    let mut solved = wait_for(py, false, move |watcher| {
         let (model, set) = model.load(&set, watcher)?;
-        jobs::solve(&model, &set, policy.as_deref(), watcher).map(|solution| (model, solution))
+        jobs::solve(&model, &set, policy.as_deref(), watcher)
     })?;
-    let actions = model.layout().by_state().map(|rows| rows.len()).collect();
-    let best = is_optimising.then(|| solution.policy.actions(model.layout()));
-    Ok((
-        solution.gain,
-        solution.v.into_pyarray(py),
-        solution.q.into_pyarray(py),
-        actions,
-        best,
-        solution.residual,
-    ))
+    let v = std::mem::take(&mut solved.v);
+    let q = std::mem::take(&mut solved.q).into_iter().flatten();
+    let q: Vec<_> = q.map(|own| own.unwrap_or(f64::NEG_INFINITY)).collect();
+    Ok((v.into_pyarray(py), q.into_pyarray(py), json!(solved).to_string()))
 }
 
 #[pyfunction]

@@ -6,14 +6,26 @@ use std::sync::Arc;
 use numpy::{PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
+use super::convert::whole;
 use crate::input::{Settings, TableSource};
-use crate::model::{self, Compressed};
+use crate::model::{self, Compressed, Reading};
 use crate::sets::UncertaintySet;
 use crate::{Result, Watcher};
 
 /// A CSR matrix's `indptr`, `indices` and `data`.
 type Csr<'py> =
     (PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, f64>);
+
+/// The `outcome` and the `restart`.
+type Choices = (Option<i128>, Option<i128>);
+
+fn reading((outcome, restart): Choices) -> Result<Reading> {
+    let id = |key, given: Option<i128>| given.map(|id| whole(key, id, 0..=u32::MAX.into()));
+    Ok(Reading {
+        outcome: id("outcome", outcome).transpose()?,
+        restart: id("restart", restart).transpose()?,
+    })
+}
 
 /// A checked model, which any number of calls can share.
 #[pyclass(frozen, module = "slopewise._native")]
@@ -54,8 +66,22 @@ impl Model {
     }
 
     #[staticmethod]
-    fn table(stream: &[u8], name: Option<String>) -> PyResult<Self> {
-        Ok(Self::named(model::Model::from_table("", TableSource::Arrow(stream))?, name))
+    fn table(stream: &[u8], choices: Choices, name: Option<String>) -> PyResult<Self> {
+        let source = TableSource::Arrow(stream);
+        Ok(Self::named(model::Model::from_table("", source, reading(choices)?)?, name))
+    }
+
+    #[staticmethod]
+    fn file(py: Python, path: PathBuf, choices: Choices, name: Option<String>) -> PyResult<Self> {
+        let reading = reading(choices)?;
+        let model = py.detach(|| model::Model::load_with(&path.to_string_lossy(), reading))?;
+        let name = name.or_else(|| Some(model.name.clone()));
+        Ok(Self::named(model, name))
+    }
+
+    #[getter]
+    fn notes(&self) -> Vec<String> {
+        self.0.notes.clone()
     }
 
     #[getter]

@@ -25,6 +25,7 @@ pub(super) fn page(profile: &Profile) -> Page {
         (!profile.parameters.is_empty())
             .then(|| ("set", serde_json::json!(profile.parameters).to_string())),
     );
+    provenance.extend(profile.notes.iter().map(|note| ("note", note.clone())));
     Page {
         title: format!("MLMC profile: {}", profile.title()),
         sections: charts.into_iter().zip(profile.summary()).map(section).collect(),

@@ -52,6 +52,9 @@ pub struct CellRecord {
     /// The sweep's choices for it as they were written, flattened: `model.states`, `radius`,
     /// `step.scale`. Cells that differ in one of these lie along an axis.
     pub settings: Parameters,
+    /// What a reader should know about how its model was read.
+    #[serde(default)]
+    pub notes: Vec<String>,
     /// What it is scored on.
     pub metrics: Vec<Metric>,
     /// How many replicas it has.
@@ -146,6 +149,8 @@ pub struct Clues {
     pub fixed_actor_steps: Option<u64>,
     /// The rarest transition that makes much of the noise, in words, and its probability.
     pub rare_event: Option<(String, f64)>,
+    /// The row whose Q is so large that rounding hides its error, in words, if that makes the floor.
+    pub rounded_row: Option<String>,
     /// The state with the least action gap that is no tie, and that gap.
     pub action_gap: Option<(String, f64)>,
     /// By what share the start and the action gaps together change N ε² where the fit window

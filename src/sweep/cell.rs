@@ -58,10 +58,16 @@ impl Cell {
         uniform: &Arc<Policy>,
     ) -> Result<Self> {
         let Choices { world, method, policy, settings, seed, cpu } = choices;
-        let truth = match method.policy {
-            Some(_) => world.evaluation(policy.as_deref())?,
-            None => world.optimum()?,
+        let solve = |world: &World| match method.policy {
+            Some(_) => world.evaluation(policy.as_deref()),
+            None => world.optimum(),
         };
+        let truth = solve(&world)?;
+        let (truth, world) =
+            match method.forgets_penalties().then(|| world.softened(&truth)).flatten() {
+                Some(softened) => (solve(&softened)?, Arc::new(softened)),
+                None => (truth, world),
+            };
         if method.metrics.iter().any(|metric| matches!(metric, Metric::QError | Metric::VError)) {
             world.require_unique(&truth)?;
         }
@@ -77,6 +83,7 @@ impl Cell {
             algorithm: method.algorithm.name.to_owned(),
             policy: method.policy.clone(),
             settings,
+            notes: world.model.notes.clone(),
             metrics: method.metrics.clone(),
             replicas: 0,
             allotment: Allotment::default(),

@@ -13,7 +13,7 @@ use crate::simd::Lanes;
 use crate::stats::{self, Expectation, Transient};
 use crate::store::{Clues, Theory};
 use crate::theory::{
-    self, Excess, Judge, Noise, Precision, Recursion, Rehearsal, Truth, Variances, World,
+    self, Excess, Judge, Noise, Precision, ROUNDING, Recursion, Rehearsal, Truth, Variances, World,
 };
 
 /// The algorithms that the paper has theorems for.
@@ -99,8 +99,7 @@ impl<'a> Examiner<'a> {
     /// The values that the learner evaluates or seeks. An actor's critic meets every policy from
     /// the uniform one to the best.
     fn answers(&self) -> Result<Vec<Arc<Truth>>> {
-        let is_actor = self.method.algorithm.metrics == [Metric::PolicyGap];
-        let uniform = is_actor.then(|| self.solved.evaluation(None)).transpose()?;
+        let uniform = self.method.is_actor().then(|| self.solved.evaluation(None)).transpose()?;
         Ok(std::iter::once(self.answer.clone()).chain(uniform).collect())
     }
 
@@ -285,9 +284,20 @@ impl<'a> Examiner<'a> {
         let batch = self.fixed("batch").map(|size| theory::batch_floor(&self.one_estimate(), size));
         let floor = |&metric: &Metric| {
             let bias = end.map_or(Ok(0.0), |end| self.error_of(end, metric))?;
-            Ok(libm::hypot(bias, batch.filter(|_| metric == Metric::QError).unwrap_or(0.0)))
+            let of_rows =
+                batch.unwrap_or(0.0).max(self.rounded_row().map_or(0.0, |(_, hidden)| hidden));
+            Ok(libm::hypot(bias, if metric == Metric::QError { of_rows } else { 0.0 }))
         };
         self.method.metrics.iter().map(floor).collect()
+    }
+
+    /// The row with the largest Q, and the error that rounding hides there, if that is more than it
+    /// hides in any ordinary row.
+    fn rounded_row(&self) -> Option<(usize, f64)> {
+        let sizes = self.cell.truth.solution.q.iter().map(|q| ROUNDING * q.abs()).enumerate();
+        sizes
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .filter(|&(_, hidden)| hidden > 1e4 * self.cell.truth.resolution)
     }
 
     fn error_of(&self, solution: &Solution, metric: Metric) -> Result<f64> {
@@ -306,9 +316,14 @@ impl<'a> Examiner<'a> {
         let nature = Adversary::new(&*self.solved.set.ball, &solution.v);
         let margins = model.transitions().iter().map(|row| nature.margin(row).deviations);
         let rare_event = theory::rare_event(&self.solved, &solution.v).map(|own| {
-            let from = model.state_name(model.layout().locate(own.row).0);
-            let (action, to) = (model.action_name(own.row), model.state_name(own.next));
-            (format!("state {from}, action {action} leads to state {to}"), own.probability)
+            (
+                format!(
+                    "{} leads to state {}",
+                    model.row_name(own.row),
+                    model.state_name(own.next)
+                ),
+                own.probability,
+            )
         });
         let gaps = self.solved.problem().action_gaps(solution).into_iter().enumerate();
         let gaps = gaps.filter_map(|(state, gap)| Some((state, gap.filter(|&gap| gap > 0.0)?)));
@@ -328,6 +343,7 @@ impl<'a> Examiner<'a> {
             fixed_batch: self.fixed("batch"),
             fixed_actor_steps: self.fixed("actor_steps"),
             rare_event,
+            rounded_row: self.rounded_row().map(|(row, _)| model.row_name(row)),
             action_gap: least_gap.map(|(state, gap)| (model.state_name(state), gap)),
             excess: limit
                 .and_then(|limit| limit.excess(start, work))

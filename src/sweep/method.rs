@@ -4,7 +4,7 @@ use std::slice::Chunks;
 use std::sync::Arc;
 
 use crate::input::{Data, Settings, Value};
-use crate::learn::{Algorithm, Learner, MAX_ITERATIONS, Metric, Run, Step, ceil_log2};
+use crate::learn::{Algorithm, Convergence, Learner, MAX_ITERATIONS, Metric, Run, Step, ceil_log2};
 use crate::sample::{MAX_LEVEL, MAX_MINIBATCH, Rule, Sampling, Source};
 use crate::sets::{Ball, Contamination};
 use crate::simd::Cpu;
@@ -106,6 +106,19 @@ impl Method {
     /// The file of the policy that it evaluates, unless that is the uniform one.
     pub fn policy_file(&self) -> Option<&str> {
         self.policy.as_deref().filter(|&name| name != "uniform")
+    }
+
+    /// Whether it improves a policy from the uniform one, and so takes every action at first.
+    pub fn is_actor(&self) -> bool {
+        self.algorithm.metrics == [Metric::PolicyGap]
+    }
+
+    /// Whether its errors, in exact arithmetic, are the same however large the penalty on an action
+    /// that is never taken. A first step of 1 moves that row's Q all the way there.
+    pub fn forgets_penalties(&self) -> bool {
+        let starts_slowly = matches!(self.step, StepRule::Given(step) if step.scale != step.offset);
+        let is_known = self.learner.convergence() != Convergence::Unknown && !self.is_actor();
+        is_known && (self.policy.is_some() || !starts_slowly)
     }
 
     /// The ball that the learner is given, when the cell's is `ball`.

@@ -13,7 +13,7 @@ use crate::digest::Digest;
 use crate::exact::Solver;
 use crate::input::Settings;
 use crate::learn::{ALGORITHMS, Account, Algorithm, Estimate, Metric, Observer, Run, Step, Task};
-use crate::model::{Layout, Model, Policy};
+use crate::model::{ActionName, Layout, Model, Policy};
 use crate::sample::{Seeds, Simulate, Simulator, Source, copy_lane};
 use crate::sets::{Ball, UncertaintySet};
 use crate::simd::{Cpu, Lanes};
@@ -23,8 +23,13 @@ use crate::{Error, Parameters, Result, Watcher};
 /// What one replica learned, scored exactly. It is replica 0 of a sweep with the same settings.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Learned {
-    /// Per state, the probability of each action.
+    /// Per state, the probability of each action, with 0 for one that it lacks.
     pub policy: Vec<Vec<f64>>,
+    /// The action that each of those is for.
+    pub actions: Vec<Vec<Option<ActionName>>>,
+    /// The probability of each row.
+    #[serde(skip)]
+    pub shares: Vec<f64>,
     /// The transitions that it was charged.
     pub samples: u64,
     /// The policy's exact robust gain, from its worst start state.
@@ -35,6 +40,8 @@ pub struct Learned {
     pub estimated_gain: Option<f64>,
     /// The run's parameters, with every `auto` resolved.
     pub parameters: Parameters,
+    /// What a reader should know about how the model was read.
+    pub notes: Vec<String>,
 }
 
 /// What one replica ended with, before any scoring.
@@ -93,13 +100,22 @@ impl Learned {
             .watch(&cell.method, |keeper| cell.run(&simulator, 0..1, &[iterations], keeper))?;
         let optimum = &cell.world.optimum()?.solution;
         let gain = Solver::new(cell.world.problem()).least_gain(&found.policy, &optimum.v)?.0;
+        let fill_holes =
+            |list: Vec<Option<f64>>| list.into_iter().map(Option::unwrap_or_default).collect();
         Ok(Self {
             gain: if found.policy == optimum.policy {
                 optimum.gain
             } else {
                 gain.min(optimum.gain)
             },
-            policy: model.layout().nest(&found.policy.0),
+            policy: model
+                .by_action(|row| found.policy.0[row])
+                .into_iter()
+                .map(fill_holes)
+                .collect(),
+            actions: model.action_names(),
+            shares: found.policy.0,
+            notes: model.notes.clone(),
             samples: found.samples,
             optimal_gain: optimum.gain,
             estimated_gain: found.gain,

@@ -5,7 +5,6 @@
 //! starts where the learner does and takes the maximum, and one knows the best actions.
 
 use super::diffusion::{Paths, STEP};
-use super::recursion::largest_square;
 use super::{Noise, Recursion};
 use crate::learn::Step;
 use crate::simd::Lanes;
@@ -80,8 +79,8 @@ fn follow(recursion: &Recursion, step: Step, steps: usize, seed: u64, sums: &mut
             paths.advance(Some(iterations));
         }
         if let Some([of_real, of_ideal]) = sums.get_mut(doubling(time - step.offset)) {
-            *of_real += largest_square(real.z.iter().copied());
-            *of_ideal += largest_square(ideal.z.iter().copied());
+            *of_real += recursion.square_error(&real.z);
+            *of_ideal += recursion.square_error(&ideal.z);
         }
     }
 }

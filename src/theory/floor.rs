@@ -22,7 +22,9 @@ pub fn biased_limit(world: &World, truth: &Truth, size: u64) -> Result<Option<So
     if biases.iter().all(|&bias| bias <= truth.solution.residual) {
         return Ok(None);
     }
-    let model = world.model.paying_more(&biases);
+    let model = world.model.with_rewards(
+        biases.iter().zip(world.model.rewards()).map(|(bias, reward)| reward + bias).collect(),
+    );
     let policy = (!truth.is_optimum).then_some(&truth.solution.policy);
     Solver::new(Problem { model: &model, ball }).solve(policy, &truth.solution.v).map(Some)
 }

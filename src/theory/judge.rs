@@ -11,6 +11,9 @@ use crate::sets::Ball;
 use crate::simd::Lanes;
 use crate::{Error, Result};
 
+/// An error below this share of the figure itself counts as 0.
+pub const ROUNDING: f64 = 64.0 * f64::EPSILON;
+
 /// Told of each few estimates of every row that a group makes. An error from it ends the run.
 pub type Progress<'a> = &'a dyn Fn(u64) -> Result<()>;
 
@@ -33,12 +36,17 @@ impl<'a> Judge<'a> {
     /// The error of `estimate` in each lane.
     pub fn errors(&mut self, metric: Metric, estimate: Estimate) -> Result<Lanes> {
         let truth = &self.truth.solution;
+        let anchor = self.truth.anchor;
         let distance = |exact: &[f64], own: &[Lanes]| {
             self.largest(exact.iter().copied().zip(own.iter().copied()))
         };
         Ok(match (metric, estimate) {
             (Metric::QError, Estimate::Optimum(q)) => self.largest(
-                truth.q.iter().zip(q).map(|(exact, &own)| (exact - truth.q[0], own - q[0])),
+                truth
+                    .q
+                    .iter()
+                    .zip(q)
+                    .map(|(exact, &own)| (exact - truth.q[anchor], own - q[anchor])),
             ),
             (Metric::QError, Estimate::Evaluation { q, .. }) => distance(&truth.q, q),
             (Metric::VError, Estimate::Evaluation { v, .. }) => distance(&truth.v, v),
@@ -67,7 +75,7 @@ impl<'a> Judge<'a> {
     /// are mere rounding.
     fn largest(&self, pairs: impl Iterator<Item = (f64, Lanes)>) -> Lanes {
         let difference = |(exact, own): (f64, Lanes)| {
-            let rounding = self.truth.resolution + 64.0 * f64::EPSILON * exact.abs();
+            let rounding = self.truth.resolution + ROUNDING * exact.abs();
             Lanes((exact - own).0.map(|x| match x.abs() {
                 small if small <= rounding => 0.0,
                 size => {

@@ -92,6 +92,11 @@ impl<'a> Recursion<'a> {
         Some(squares.means())
     }
 
+    /// The square of `q_error`, summed over the lanes.
+    pub(super) fn square_error(&self, z: &[Lanes]) -> f64 {
+        largest_square(z.iter().map(|&own| own - z[self.truth.anchor]))
+    }
+
     pub(super) fn rows(&self) -> usize {
         self.layout.rows()
     }
@@ -166,7 +171,7 @@ impl<'a> Squares<'a> {
     fn add(&mut self, z: &[Lanes]) {
         self.count += LANES as f64;
         match self.recursion.truth.is_optimum {
-            true => self.sums.q += largest_square(z.iter().copied()),
+            true => self.sums.q += self.recursion.square_error(z),
             false => self.add_critic(z),
         }
     }

@@ -4,13 +4,16 @@ use std::sync::{Arc, OnceLock};
 
 use super::Tuning;
 use crate::exact::{Assumptions, Figure, Problem, Solution};
-use crate::model::{Model, Policy};
+use crate::model::{Model, Policy, anchor_row, extremes};
 use crate::sets::UncertaintySet;
 use crate::simd::Cpu;
 use crate::{Error, Result};
 
 /// Up to this many states, an exact spectral gap takes no time worth counting.
 const CHEAP_DENSE_STATES: usize = 64;
+
+/// No noise lifts an action by this many times the size of V.
+const REMOTE: f64 = 65536.0;
 
 /// One model and one set. Each fact about them is worked out once, when a cell first needs it.
 #[derive(Debug)]
@@ -29,6 +32,8 @@ pub struct Truth {
     pub solution: Solution,
     /// An error below this is the rounding of a long run, and counts as 0.
     pub resolution: f64,
+    /// The row that an optimal Q and its estimate are both measured from.
+    pub anchor: usize,
     pub is_optimum: bool,
     is_unique: OnceLock<Result<bool>>,
     rough_gap: OnceLock<Figure>,
@@ -104,13 +109,16 @@ impl World {
     fn solve(&self, policy: Option<&Policy>) -> Result<Arc<Truth>> {
         let (is_unique, rough_gap, tuning_gap, tuning) = Default::default();
         let (solution, is_optimum) = (self.problem().solve(policy)?, policy.is_none());
-        // The median, because one forbidding penalty must not blur every other entry.
-        let mut sizes: Vec<_> = solution.q.iter().map(|q| q.abs()).collect();
-        let resolution =
-            1e-11 * *sizes.select_nth_unstable_by(solution.q.len() / 2, f64::total_cmp).1;
+        let remote = remote_rows(self.problem(), &solution, REMOTE / 2.0);
+        let near = solution.q.iter().zip(remote).filter(|(_, is_remote)| !is_remote);
+        let mut sizes: Vec<_> = near.map(|(q, _)| q.abs()).collect();
+        let middle = sizes.len() / 2;
+        let resolution = 1e-11 * *sizes.select_nth_unstable_by(middle, f64::total_cmp).1;
+        let anchor = anchor_row(self.model.layout(), self.model.rewards());
         Ok(Arc::new(Truth {
             solution,
             resolution,
+            anchor,
             is_optimum,
             is_unique,
             rough_gap,
@@ -118,4 +126,35 @@ impl World {
             tuning,
         }))
     }
+
+    /// The same problem with each forbidding penalty raised to where it still forbids and rounding no
+    /// longer hides its row's error. `None` if it has no such penalty.
+    pub fn softened(&self, truth: &Truth) -> Option<Self> {
+        let remote = remote_rows(self.problem(), &truth.solution, REMOTE);
+        let floor = extremes(
+            self.model
+                .rewards()
+                .iter()
+                .zip(&remote)
+                .filter(|(_, own)| !**own)
+                .map(|(reward, _)| reward),
+        )
+        .0;
+        let mild = floor - REMOTE * self.problem().size(&truth.solution);
+        let soften = |(&reward, &is_remote): (&f64, &bool)| {
+            if is_remote { reward.max(mild) } else { reward }
+        };
+        let rewards: Vec<_> = self.model.rewards().iter().zip(&remote).map(soften).collect();
+        (rewards != self.model.rewards())
+            .then(|| Self::new(Arc::new(self.model.with_rewards(rewards)), self.set.clone()))
+    }
+}
+
+/// Per row, whether the policy never takes it and its Q is this many times V's size below V.
+fn remote_rows(problem: Problem, solution: &Solution, times: f64) -> Vec<bool> {
+    let reach = times * problem.size(solution);
+    let states = problem.model.layout().by_state().zip(&solution.v);
+    let is_remote =
+        |row: usize, value: f64| solution.policy.0[row] == 0.0 && value - solution.q[row] > reach;
+    states.flat_map(|(rows, &value)| rows.map(move |row| is_remote(row, value))).collect()
 }

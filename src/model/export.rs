@@ -1,0 +1,53 @@
+//! A model as a transition table.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Float64Array, Int32Array, RecordBatch};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+
+use super::transitions::HEADINGS;
+use super::{Model, Names};
+
+impl Model {
+    /// Writes the transition table as Parquet. Reading it back gives the same bits.
+    pub fn write_parquet(&self, out: impl Write + Send) -> std::io::Result<()> {
+        let first =
+            if let Names::Ids { first_state, .. } = self.names { first_state as usize } else { 0 };
+        let rows = self
+            .layout
+            .by_state()
+            .zip(first..)
+            .flat_map(|(rows, state)| rows.map(move |row| (state, row)));
+        let mut records = rows.flat_map(|(state, row)| {
+            self.transitions.row(row).entries().map(move |(next, p)| {
+                (
+                    [state, self.action_number(row), first + next].map(|id| id as i32),
+                    [p, self.rewards[row]],
+                )
+            })
+        });
+        let mut next_batch = || {
+            let chunk: Vec<_> = records.by_ref().take(1 << 16).collect();
+            let id = |at: usize| {
+                Arc::new(Int32Array::from_iter_values(chunk.iter().map(|r| r.0[at]))) as ArrayRef
+            };
+            let real = |at: usize| {
+                Arc::new(Float64Array::from_iter_values(chunk.iter().map(|r| r.1[at]))) as ArrayRef
+            };
+            let columns = [id(0), id(1), id(2), real(0), real(1)];
+            RecordBatch::try_from_iter(HEADINGS.into_iter().zip(columns))
+                .map_err(std::io::Error::other)
+        };
+        let mut batch = next_batch()?;
+        let snappy = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let mut writer = ArrowWriter::try_new(out, batch.schema(), Some(snappy))?;
+        while batch.num_rows() > 0 {
+            writer.write(&batch)?;
+            batch = next_batch()?;
+        }
+        writer.into_inner()?.flush()
+    }
+}
