@@ -244,6 +244,35 @@ proptest! {
         }
     }
 
+    /// The trap is a state that costs a fortune once, and that no policy need ever enter.
+    #[test]
+    fn a_penalised_state_that_nobody_enters_changes_no_gain(
+        model in awkward_model(),
+        decade in 4..90,
+        is_first: bool,
+    ) {
+        let (states, shift) = (model.layout().states(), usize::from(is_first));
+        let (mut builder, trap) = (ModelBuilder::new(states + 1).unwrap(), if is_first { 0 } else { states });
+        for state in 0..=states {
+            if state == trap {
+                builder.action(trap, -(10f64.powi(decade)), [(shift, 1.0)]).unwrap();
+                continue;
+            }
+            for row in model.layout().rows_of(state - shift) {
+                let next = model.transitions().row(row).entries().map(|(to, p)| (to + shift, p));
+                builder.action(state, model.rewards()[row], next).unwrap();
+            }
+            builder.action(state, 0.0, [(trap, 1.0)]).unwrap();
+        }
+        if let Ok(plain) = (Problem { model: &model, ball: &NOMINAL }).solve(None) {
+            let trapped = builder.finish("trapped").unwrap();
+            assert_close(&[optimum(&trapped, &NOMINAL).gain], &[plain.gain], 1e-9);
+            // Nature does enter it, so there must still be an answer, and a lower one.
+            let robust = optimum(&trapped, &TotalVariation { radius: 0.1 });
+            prop_assert!(robust.gain < plain.gain);
+        }
+    }
+
     #[test]
     fn any_radius_above_zero_is_solved(model in awkward_model(), kind in 0..3usize, decade in 0..7) {
         let kind = ["contamination", "tv", "wasserstein"][kind];

@@ -15,24 +15,43 @@ const DISCOUNTS: [f64; 12] =
     [1e-9, 1e-12, 1e-15, 1e-18, 1e-21, 1e-25, 1e-30, 1e-40, 1e-60, 1e-90, 1e-130, 1e-130];
 /// The share of the terms in a state's equation that counts as rounding.
 const ROUNDING: f64 = 64.0 * f64::EPSILON;
-/// A certificate that is this share of nearly every reward collected needs no second look.
+/// A certificate that is this share of the gain, and of nearly every reward collected, needs no
+/// second look. Both are measured from the centre.
 const TIGHT: f64 = 1e-9;
+
+/// A certificate beside the rewards of the recurrent states.
+struct Check {
+    is_sound: bool,
+    /// The error that those rewards allow.
+    allowed: f64,
+    /// The recurrent state whose equation has the least rounding.
+    home: usize,
+}
 
 impl Solver<'_> {
     pub(super) fn is_tight(&mut self) -> bool {
         let [low, gain, high] = self.certificate;
-        high - low <= TIGHT * self.small_reward(gain)
+        low == high || high - low <= TIGHT * gain.abs().min(self.small_reward())
     }
 
-    /// The first percentile of the distances from `origin` to what each state collects.
-    fn small_reward(&mut self, origin: f64) -> f64 {
-        let mut distances = std::mem::take(&mut self.correction);
-        for (state, distance) in distances.iter_mut().enumerate() {
-            *distance = (self.collected(state) - origin).abs();
+    /// The first percentile of the sizes of what states collect, leaving out the centre itself.
+    fn small_reward(&mut self) -> f64 {
+        let mut sizes = std::mem::take(&mut self.correction);
+        for (state, size) in sizes.iter_mut().enumerate() {
+            *size = self.collected(state).abs();
         }
-        let small = *distances.select_nth_unstable_by(self.v.len() / 100, f64::total_cmp).1;
-        self.correction = distances;
+        let zeros = sizes.iter().filter(|&&size| size == 0.0).count();
+        let place = (zeros + (sizes.len() - zeros) / 100).min(sizes.len() - 1);
+        let small = *sizes.select_nth_unstable_by(place, f64::total_cmp).1;
+        self.correction = sizes;
         small
+    }
+
+    /// Where every reward that lasts is the centre, no equation has any rounding, so the tolerance
+    /// must be above 0. It comes from the nearest other reward, which a penalty cannot raise.
+    fn least_reward(&self) -> f64 {
+        let sizes = self.problem.model.rewards().iter().map(|own| (own - self.centre).abs());
+        sizes.filter(|&size| size > 0.0).reduce(f64::min).unwrap_or(self.least_scale)
     }
 
     /// The policy's reward in a state, less the centre.
@@ -49,28 +68,20 @@ impl Solver<'_> {
     pub(super) fn converge_carefully(&mut self, given: Option<&Policy>) -> Result<bool> {
         let optimising = given.is_none();
         self.rounding.resize(self.v.len(), 0.0);
-        self.scale = self.small_reward(0.0);
+        self.scale = self.least_reward();
         self.linear.is_hard = true;
         for discount in DISCOUNTS {
             self.respond(true);
-            self.anchor_at(self.calmest_state(), optimising);
-            self.solve_stage(optimising, discount);
-            if self.spread(&self.residual) <= self.tolerance() {
-                let Some(lost) = self.certify(optimising) else { return Ok(true) };
-                // Seen from far away, a closed class has no digits left for its own gain.
-                self.anchor_at(lost, optimising);
-                self.solve_stage(optimising, discount);
-                if self.spread(&self.residual) <= self.tolerance()
-                    && self.certify(optimising).is_none()
-                {
-                    return Ok(true);
-                }
+            if self.solve_from(self.calmest_state(), optimising, discount)
+                && self.confirm(optimising, discount)
+            {
+                return Ok(true);
+            }
+            if self.work > MOST_WORK || !self.residual.iter().all(|own| own.is_finite()) {
+                break;
             }
             if self.gains_differ(given) {
                 return Ok(false);
-            }
-            if self.work > MOST_WORK {
-                break;
             }
         }
         Err(Error::Failure(format!(
@@ -93,33 +104,56 @@ impl Solver<'_> {
         states.min_by(|a, b| size(a).total_cmp(&size(b))).unwrap_or(0)
     }
 
-    fn anchor_at(&mut self, state: usize, optimising: bool) {
-        let origin = self.v[state];
-        self.anchor = state;
+    /// Solves a stage with V held at 0 in `anchor`, and says whether every equation then holds.
+    fn solve_from(&mut self, anchor: usize, optimising: bool, discount: f64) -> bool {
+        let origin = self.v[anchor];
+        self.anchor = anchor;
         self.v.iter_mut().for_each(|value| *value -= origin);
         self.nature.face(&self.v);
+        self.measure_rounding();
         self.back_up(optimising, 0.0);
+        self.solve_stage(optimising, discount);
+        self.spread(&self.residual) <= self.tolerance()
     }
 
-    /// Sets the certificate. If it is loose against the rewards that are collected for ever, returns
-    /// a state that collects them.
-    fn certify(&mut self, optimising: bool) -> Option<usize> {
+    /// Whether a solution's gain stands. Seen from far away, a closed class has no digits left for
+    /// its gain or for its choice of actions, so it is then solved again from within.
+    fn confirm(&mut self, optimising: bool, discount: f64) -> bool {
+        let from_afar = self.certify(optimising);
+        if from_afar.is_sound && ROUNDING * self.v[from_afar.home].abs() <= from_afar.allowed {
+            return true;
+        }
+        let (v, policy, certificate) = (self.v.clone(), self.policy.clone(), self.certificate);
+        if !self.solve_from(from_afar.home, optimising, discount)
+            || !self.certify(optimising).is_sound
+        {
+            return false;
+        }
+        // The first solution has more digits everywhere else.
+        if from_afar.is_sound && (self.certificate[1] - certificate[1]).abs() <= from_afar.allowed {
+            (self.v, self.policy) = (v, policy);
+            self.nature.face(&self.v);
+            self.certify(optimising);
+        }
+        true
+    }
+
+    /// Sets the certificate, and holds it against the rewards that are collected for ever.
+    fn certify(&mut self, optimising: bool) -> Check {
         self.respond(true);
         self.back_up(optimising, 0.0);
         let recurrent = graph::recurrent_states(&self.chain);
         let (low, high) = extremes(recurrent.iter().map(|&state| &self.residual[state]));
-        let surest = recurrent
-            .iter()
-            .copied()
-            .min_by(|&a, &b| self.rounding[a].total_cmp(&self.rounding[b]))?;
-        let gain = self.residual[surest];
-        self.certificate = [low, gain, high];
+        let by_rounding = |a: &usize, b: &usize| self.rounding[*a].total_cmp(&self.rounding[*b]);
+        let home = recurrent.iter().copied().min_by(by_rounding).unwrap_or(0);
+        let gain = self.residual[home];
         let rewards: Vec<_> = recurrent.iter().map(|&state| self.collected(state)).collect();
         let (poorest, richest) = extremes(&rewards);
+        self.certificate = [low, gain.max(poorest).min(richest), high];
         let allowed = LOOSEST * (richest - poorest) + ROUNDING * poorest.abs() + self.tolerance();
         let is_sound =
             high - low <= allowed && (poorest - allowed..=richest + allowed).contains(&gain);
-        (!is_sound).then_some(surest)
+        Check { is_sound, allowed, home }
     }
 
     /// The span of one number per state, less what each state's rounding explains.
@@ -152,9 +186,13 @@ impl Solver<'_> {
         }
     }
 
-    /// Whether switching to `row` gains more than rounding explains.
-    pub(super) fn is_clearly_better(&self, state: usize, row: usize, improvement: f64) -> bool {
-        self.rounding.get(state).is_none_or(|own| improvement > own + self.row_rounding(state, row))
+    /// The row that most surely gains on the `current` advantage, if any gains more than rounding
+    /// explains.
+    pub(super) fn clearly_better(&self, state: usize, current: f64) -> Option<usize> {
+        let rows = self.problem.model.layout().rows_of(state);
+        let assured = rows.map(|row| (row, self.advantage[row] - self.row_rounding(state, row)));
+        let (row, advantage) = assured.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        (advantage > current + self.rounding[state]).then_some(row)
     }
 
     fn row_rounding(&self, state: usize, row: usize) -> f64 {

@@ -267,13 +267,17 @@ impl<'a> Solver<'a> {
             self.residual[state] = if optimising { best } else { current };
             let is_undecided = !self.policy.0[rows.clone()].contains(&1.0);
             if optimising && (best > current + margin || is_undecided) {
-                let row = rows.start + advantages.iter().position(|&a| a == best).unwrap_or(0);
-                if is_undecided || self.is_clearly_better(state, row, best - current) {
+                let choice = match is_undecided || self.rounding.is_empty() {
+                    true => {
+                        Some(rows.start + advantages.iter().position(|&a| a == best).unwrap_or(0))
+                    }
+                    false => self.clearly_better(state, current),
+                };
+                self.residual[state] = choice.map_or(current, |row| self.advantage[row]);
+                if let Some(row) = choice {
                     self.policy.0[rows].fill(0.0);
                     self.policy.0[row] = 1.0;
                     has_switched = true;
-                } else {
-                    self.residual[state] = current;
                 }
             }
         }
