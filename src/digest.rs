@@ -40,4 +40,9 @@ impl Digest {
     pub fn short(self) -> String {
         self.0[..6].iter().map(|byte| format!("{byte:02x}")).collect()
     }
+
+    /// Whether `text` could have come from [`Self::short`].
+    pub(crate) fn is_short(text: &str) -> bool {
+        text.len() == 12 && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+    }
 }

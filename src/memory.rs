@@ -1,17 +1,26 @@
-//! Refuses work that cannot fit in this machine's memory.
+//! Refuses work that cannot fit in the memory that this process may use.
 
 use std::sync::LazyLock;
 
 use bytesize::ByteSize;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 use crate::{Error, Result};
 
-/// The machine's memory in bytes, or its container's if that is less.
+/// In bytes, the least of the machine's memory, its container's, and that of the process's own
+/// cgroup, where Slurm's `--mem` is.
 static TOTAL: LazyLock<Option<u64>> = LazyLock::new(|| {
     let ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-    let system = System::new_with_specifics(ram).ok()?;
-    Some(system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory))
+    let mut system = System::new_with_specifics(ram).ok()?;
+    let own = Pid::from_u32(std::process::id());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[own]),
+        false,
+        ProcessRefreshKind::nothing(),
+    );
+    let cgroups = [system.cgroup_limits(), system.process(own).and_then(|own| own.cgroup_limits())];
+    let limits = cgroups.into_iter().flatten().map(|limits| limits.total_memory);
+    limits.chain([system.total_memory()]).min()
 });
 
 /// Refuses `what` if it needs more `bytes` than there are.
@@ -20,8 +29,8 @@ pub(crate) fn require(bytes: u64, what: &str) -> Result<()> {
         return Ok(());
     };
     Err(Error::Input(format!(
-        "{what} needs about {} of memory, and this machine has {}; use a smaller model, fewer \
-         threads or a larger machine",
+        "{what} needs about {} of memory, and this process may use {}; use a smaller model, \
+         fewer threads or more memory (under Slurm, a larger --mem)",
         ByteSize(bytes),
         ByteSize(total)
     )))

@@ -9,6 +9,7 @@ use kuva::render::plots::Plot;
 
 use crate::model::extremes;
 use crate::stats::Interval;
+use crate::store::figure_id;
 use crate::text::{printable, significant};
 
 /// Okabe and Ito's colours, which stay apart under colour blindness, each with its own marker.
@@ -314,6 +315,7 @@ fn with_own_ids(svg: &str, id: &str) -> String {
         .split_once("<clipPath id=\"")
         .and_then(|(_, rest)| rest.split_once('"'))
         .map_or("", |(old, _)| old);
-    svg.replace(&format!("<clipPath id=\"{old}\""), &format!("<clipPath id=\"clip-{id}\""))
-        .replace(&format!("\"url(#{old})\""), &format!("\"url(#clip-{id})\""))
+    let new = figure_id(id);
+    svg.replace(&format!("<clipPath id=\"{old}\""), &format!("<clipPath id=\"{new}\""))
+        .replace(&format!("\"url(#{old})\""), &format!("\"url(#{new})\""))
 }

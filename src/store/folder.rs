@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::claim::is_abandoned;
 use super::part::entries;
 use super::{CellRecord, FORMAT, Frame, Manifest, Measurements, Part, Template, migrate};
 use crate::error::FileContext;
@@ -19,8 +20,13 @@ pub(super) const REPLICAS: &str = "replicas";
 pub(super) const RECORD: &str = "record";
 pub(super) const MANIFEST: &str = "record/manifest.json";
 pub(super) const PROFILE: &str = "record/profile.json";
-/// Locks, and files that are not yet whole.
-pub(super) const WORK: &str = ".work";
+pub(super) const FIGURES: &str = "figures";
+/// Claims, and drafts: files that are not yet whole.
+const WORK: &str = ".work";
+const DRAFT: &str = "slopewise-draft-";
+/// What `fsync` answers where the file system has none, as on an SMB share.
+const NO_FSYNC: [i32; 5] =
+    [libc::ENOTSUP, libc::EOPNOTSUPP, libc::ENOSYS, libc::EINVAL, libc::ENOTTY];
 
 /// A results folder, which need not exist yet.
 #[derive(Clone, Debug)]
@@ -39,11 +45,17 @@ impl Folder {
         &self.root
     }
 
+    pub(super) fn work(&self) -> PathBuf {
+        self.root.join(WORK)
+    }
+
     /// The sweep it holds.
     pub fn manifest(&self) -> Result<Manifest> {
         self.manifest_if_any()?.ok_or_else(|| {
-            let problem =
-                format!("no results here ({MANIFEST} is missing); `slopewise run` makes them");
+            let problem = format!(
+                "no results here ({MANIFEST} is missing); `slopewise run` makes them. To fit \
+                 another program's logs, name the files"
+            );
             Error::input(self.root.display(), problem)
         })
     }
@@ -53,12 +65,33 @@ impl Folder {
         self.record(MANIFEST)
     }
 
+    /// The same for a run, which writes a damaged manifest anew.
+    pub fn manifest_if_sound(&self) -> Result<Option<Manifest>> {
+        match self.parse(MANIFEST)? {
+            Some(Err(cause)) if !self.is_marked() => Err(self.damaged(MANIFEST, &cause)),
+            parsed => Ok(parsed.and_then(serde_json::Result::ok)),
+        }
+    }
+
     /// The MLMC profile it holds, if it holds one.
     pub fn profile<P: DeserializeOwned>(&self) -> Result<Option<P>> {
         self.record(PROFILE)
     }
 
     fn record<R: DeserializeOwned>(&self, name: &str) -> Result<Option<R>> {
+        self.parse(name)?.transpose().map_err(|cause| self.damaged(name, &cause))
+    }
+
+    fn damaged(&self, name: &str, cause: &serde_json::Error) -> Error {
+        let remedy = match name == MANIFEST && self.is_marked() {
+            true => "run its sweep again, which keeps every row",
+            false => "remove it and repeat the command that made it, which keeps every row",
+        };
+        Error::Input(format!("{} is damaged ({cause}); {remedy}", self.root.join(name).display()))
+    }
+
+    /// `None` if there is no such record. The inner error says that it is damaged.
+    fn parse<R: DeserializeOwned>(&self, name: &str) -> Result<Option<serde_json::Result<R>>> {
         #[derive(Deserialize)]
         struct Header {
             format: u32,
@@ -68,22 +101,22 @@ impl Folder {
             return Ok(None);
         }
         let text = fs::read(&path).reading(&path)?;
-        let damaged = |cause| {
-            let remedy = "remove it and repeat the command that made it, which keeps every row";
-            Error::Input(format!("{} is damaged ({cause}); {remedy}", path.display()))
+        let format = match serde_json::from_slice(&text) {
+            Ok(Header { format }) => format,
+            Err(cause) => return Ok(Some(Err(cause))),
         };
-        let Header { format } = serde_json::from_slice(&text).map_err(damaged)?;
         if !(1..=FORMAT).contains(&format) {
             let problem = format!(
                 "results format {format}, but this slopewise reads 1 to {FORMAT}; upgrade it"
             );
             return Err(Error::input(path.display(), problem));
         }
-        let mut record = serde_json::from_slice(&text).map_err(damaged)?;
-        if format == 1 && name == MANIFEST {
-            migrate::from_format_1(&mut record);
-        }
-        serde_json::from_value(record).map(Some).map_err(damaged)
+        Ok(Some(serde_json::from_slice(&text).and_then(|mut record| {
+            if format == 1 && name == MANIFEST {
+                migrate::from_format_1(&mut record);
+            }
+            serde_json::from_value(record)
+        })))
     }
 
     /// The files under `replicas/` by cell key, each cell's in order of replica.
@@ -125,7 +158,7 @@ impl Folder {
     pub fn write_figures(&self, figures: Vec<(String, &str)>) -> Result<()> {
         figures
             .par_iter()
-            .try_for_each(|(name, svg)| self.write(Path::new("figures").join(name), svg.as_bytes()))
+            .try_for_each(|(name, svg)| self.write(Path::new(FIGURES).join(name), svg.as_bytes()))
     }
 
     /// Puts a whole file at `name`, which is relative to the folder.
@@ -138,17 +171,39 @@ impl Folder {
         name: impl AsRef<Path>,
         fill: impl FnOnce(&mut File) -> std::io::Result<()>,
     ) -> Result<()> {
-        let (path, work) = (self.root.join(name), self.root.join(WORK));
+        let (path, work) = (self.root.join(name), self.work());
         let write = || {
             fs::create_dir_all(&work)?;
             fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
             // Made by `File` and not by `tempfile`, so that others may read it as the umask allows.
-            let mut draft =
-                tempfile::Builder::new().make_in(&work, |path| File::create_new(path))?;
+            let mut draft = tempfile::Builder::new()
+                .prefix(DRAFT)
+                .make_in(&work, |path| File::create_new(path))?;
             fill(draft.as_file_mut())?;
-            draft.as_file().sync_all()?;
+            sync(draft.as_file())?;
             draft.persist(&path).map_err(|failed| failed.error)
         };
         write().map(drop).writing(&path)
+    }
+
+    /// Removes the drafts that killed runs left.
+    pub(super) fn clear_drafts(&self) -> Result<()> {
+        let is_draft = |path: &PathBuf| {
+            path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT))
+        };
+        for draft in entries(&self.work())?.into_iter().filter(is_draft) {
+            if is_abandoned(&draft) {
+                // One that stays only takes up room.
+                fs::remove_file(draft).ok();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn sync(file: &File) -> std::io::Result<()> {
+    match file.sync_all() {
+        Err(cause) if cause.raw_os_error().is_some_and(|code| NO_FSYNC.contains(&code)) => Ok(()),
+        synced => synced,
     }
 }

@@ -4,6 +4,8 @@
 //! deleted: those that the sweep no longer covers move to `archive/`.
 
 mod archive;
+mod attachment;
+mod claim;
 mod folder;
 mod frame;
 mod lease;
@@ -11,12 +13,15 @@ mod manifest;
 mod migrate;
 mod part;
 mod rows;
+mod shard;
 mod tidy;
 
+pub(crate) use archive::figure_id;
+pub use attachment::Attachment;
 pub use folder::Folder;
 pub use frame::{Frame, Kind, Row};
-pub use lease::{Lease, Shard};
+pub use lease::Lease;
 pub use manifest::{Allotment, CellRecord, Clues, FORMAT, Manifest, Shortfall, Theory};
 pub use part::{Part, missing};
 pub use rows::{Measurements, Template};
-pub use tidy::Attachment;
+pub use shard::Shard;

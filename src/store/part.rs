@@ -34,8 +34,9 @@ impl Part {
             return None;
         };
         let replicas = first.parse().ok()?..last.parse::<u64>().ok()?.checked_add(1)?;
+        let is_own = Digest::is_short(key) && Digest::is_short(checksum) && !replicas.is_empty();
         let (key, checksum) = (key.to_owned(), checksum.to_owned());
-        (!replicas.is_empty()).then_some(Self { path, key, replicas, checksum })
+        is_own.then_some(Self { path, key, replicas, checksum })
     }
 
     /// The same part, counted as holding only `replicas`.

@@ -2,50 +2,39 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
-use std::io::{BufWriter, Seek};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::archive::DAMAGED;
 use super::folder::{MANIFEST, RECORD, REPLICAS};
 use super::frame::encoding;
 use super::part::entries;
 use super::rows::excerpt;
-use super::{Folder, Manifest, Part, missing};
-use crate::digest::Digest;
+use super::{Attachment, Folder, Manifest, Part, missing};
 use crate::error::FileContext;
-use crate::model::Model;
 use crate::{Error, Result, Watcher};
 
 const ARCHIVED_ROWS: &str = "archive/replicas";
-const DAMAGED: &str = "archive/damaged";
-
-/// A file that `record/` keeps so that the folder can be rerun on its own. Names are relative to
-/// `record/`; those of copies and models carry a fingerprint, so they are written only once.
-#[derive(Clone, Debug)]
-#[allow(missing_docs)]
-pub enum Attachment {
-    Text { name: String, text: String },
-    Copy { name: String, original: PathBuf, digest: Digest },
-    Model { name: String, model: Arc<Model> },
-}
 
 impl Folder {
-    /// After this, `replicas/` holds every intact stored row of the sweep once, and nothing else.
+    /// After this, `replicas/` holds every intact stored row of the sweep once, and no other.
     pub(super) fn tidy(
         &self,
         manifest: &Manifest,
         attachments: &[Attachment],
         watcher: &dyn Watcher,
     ) -> Result<()> {
-        let earlier = self.manifest_if_any()?;
+        self.clear_drafts()?;
+        let earlier = self.manifest_if_sound()?;
+        if earlier.is_none() && self.root().join(MANIFEST).exists() {
+            self.set_aside(&self.root().join(MANIFEST), watcher)?;
+        }
         let is_reworded = |earlier: &&Manifest| {
             Manifest { sweep: earlier.sweep.clone(), ..manifest.clone() } == **earlier
         };
         let same = earlier.as_ref().filter(is_reworded);
         if same.is_none() {
-            self.retire("sweep", earlier.as_ref())?;
+            self.retire(MANIFEST, earlier.as_ref())?;
         }
         // A run from the folder's own record keeps the wording of the sweep's author.
         let recorded = fs::read_to_string(self.root().join(RECORD).join("sweep.toml"));
@@ -53,7 +42,7 @@ impl Folder {
             same.filter(|_| recorded.is_ok_and(|text| text == manifest.sweep)).unwrap_or(manifest);
         fs::create_dir_all(self.root().join(REPLICAS)).writing(self.root())?;
         self.sort_rows(manifest, watcher)?;
-        attachments.iter().try_for_each(|attachment| self.attach(attachment))?;
+        attachments.iter().try_for_each(|attachment| self.attach(attachment, watcher))?;
         if earlier.as_ref() != Some(manifest) {
             self.write(MANIFEST, &serde_json::to_vec_pretty(manifest).map_err(encoding)?)?;
         }
@@ -67,7 +56,9 @@ impl Folder {
         for path in entries(&self.root().join(REPLICAS))? {
             match Part::at(path.clone()) {
                 Some(part) => parts.push(part),
-                None => self.shelve(&path, "archive/other")?,
+                None => {
+                    watcher.note(&format!("{} is not a file of rows; leaving it", path.display()))
+                }
             }
         }
         let is_wanted =
@@ -82,8 +73,7 @@ impl Folder {
         for (part, is_intact) in parts.into_iter().zip(intact) {
             let own = kept.entry(part.key.clone()).or_default();
             if !is_intact {
-                watcher.note(&format!("{} is damaged; recomputing it", part.path.display()));
-                self.shelve(&part.path, DAMAGED)?;
+                self.set_aside(&part.path, watcher)?;
             } else if is_wanted(&part)
                 && missing(part.replicas.clone(), &*own) == [part.replicas.clone()]
             {
@@ -127,31 +117,5 @@ impl Folder {
             kept.push(part.clone().holding(gap));
         }
         Ok(())
-    }
-
-    fn attach(&self, attachment: &Attachment) -> Result<()> {
-        let place = |name: &str| Path::new(RECORD).join(name);
-        match attachment {
-            Attachment::Text { name, text } => self.write(place(name), text.as_bytes()),
-            Attachment::Copy { name, .. } | Attachment::Model { name, .. }
-                if self.root().join(place(name)).exists() =>
-            {
-                Ok(())
-            }
-            Attachment::Copy { name, original, digest } => self.write_with(place(name), |file| {
-                std::io::copy(&mut fs::File::open(original)?, file)?;
-                file.rewind()?;
-                let changed = || {
-                    std::io::Error::other(format!(
-                        "{} changed after it was read",
-                        original.display()
-                    ))
-                };
-                (Digest::of_reader(file)? == *digest).then_some(()).ok_or_else(changed)
-            }),
-            Attachment::Model { name, model } => {
-                self.write_with(place(name), |file| model.write_parquet(BufWriter::new(file)))
-            }
-        }
     }
 }

@@ -53,6 +53,7 @@ impl Plan {
         watcher.end();
         saved?;
         execution.fatal.into_inner().map_or(ran, Err)?;
+        lease.check()?;
         let failures = jobs.iter().filter_map(|job| job.failure.get().cloned());
         Ok(Outcome {
             failures: self.manifest.failures.iter().cloned().chain(failures).collect(),

@@ -39,12 +39,25 @@ impl Inputs {
         path
     }
 
+    /// A recorded copy has its fingerprint in its path.
+    fn check_intact(&self, given: &str, path: &Path, digest: Digest) -> Result<()> {
+        let copy = self.redirects.get(given).and_then(|own| own.strip_prefix("files/"));
+        match copy.and_then(|own| own.split_once('/')) {
+            Some((written, _)) if Digest::is_short(written) && written != digest.short() => {
+                let remedy = "run the original sweep into this folder, which repairs it";
+                Err(Error::input(path.display(), format!("this copy is damaged; {remedy}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// A copy of each file used, and a sweep file that reads those copies.
     pub fn attachments(&self, name: &str, sweep: &str) -> Result<Vec<Attachment>> {
         let (mut attachments, mut redirects) = (Vec::new(), toml::Table::new());
         for (given, original) in crate::lock(&self.used).clone() {
             let digest =
                 std::fs::File::open(&original).and_then(Digest::of_reader).reading(&original)?;
+            self.check_intact(&given, &original, digest)?;
             let file_name = original.file_name().unwrap_or_default().to_string_lossy();
             let name = format!("files/{}/{file_name}", digest.short());
             redirects.insert(given, name.as_str().into());

@@ -55,7 +55,7 @@ impl Plan {
         folder: &Folder,
         watcher: &dyn Watcher,
     ) -> Result<Self> {
-        let earlier = folder.manifest_if_any()?.map(|manifest| manifest.cells);
+        let earlier = folder.manifest_if_sound()?.map(|manifest| manifest.cells);
         Self::recalling(sweep, algorithms, &earlier.unwrap_or_default(), watcher)
     }
 

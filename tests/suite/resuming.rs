@@ -8,14 +8,14 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::support::{Desk, Record, Reply, THREE_SETS, files, records, sweep};
 
-const LIGHT: &str = r#"{ kind = "contamination", radius = 0.1 }"#;
+pub const LIGHT: &str = r#"{ kind = "contamination", radius = 0.1 }"#;
 
-fn q_learning(iterations: u64) -> String {
+pub fn q_learning(iterations: u64) -> String {
     format!(r#"{{ kind = "q-learning", iterations = {iterations} }}"#)
 }
 
 /// A desk with `s.toml`, and the rows of an unbroken run of it.
-fn unbroken(replicas: u64, iterations: u64) -> (Desk, Vec<Record>) {
+pub fn unbroken(replicas: u64, iterations: u64) -> (Desk, Vec<Record>) {
     let desk = Desk::new();
     desk.write(
         "s.toml",
@@ -30,7 +30,7 @@ fn start(desk: &Desk, arguments: &str) -> Child {
     desk.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 
-fn wait_until(is_ready: impl Fn() -> bool) {
+pub fn wait_until(is_ready: impl Fn() -> bool) {
     let start = Instant::now();
     while !is_ready() {
         assert!(start.elapsed() < Duration::from_secs(120), "it never happened");
@@ -38,7 +38,7 @@ fn wait_until(is_ready: impl Fn() -> bool) {
     }
 }
 
-fn signal(child: &Child, name: &str) {
+pub fn signal(child: &Child, name: &str) {
     assert!(
         Command::new("sh")
             .args(["-c", &format!("kill -{name} {}", child.id())])
@@ -174,12 +174,64 @@ fn a_damaged_file_is_named_and_recomputed() {
     let names = [0, 1].map(|at| parts[at].file_name().unwrap().to_str().unwrap());
     desk.refuses("fit unbroken", &[names[0], "damaged"]);
     std::fs::write(&parts[1], b"PAR1").unwrap();
-    desk.write("unbroken/replicas/notes.txt", "mine");
 
     let notes = desk.run("run s.toml --out unbroken").err;
     assert!(names.iter().all(|name| notes.contains(name)) && notes.contains("64 of 96"), "{notes}");
     assert!(desk.rows("unbroken") == expected);
-    assert_eq!(desk.read("unbroken/archive/other/notes.txt"), "mine");
+}
+
+#[test]
+fn a_damaged_record_is_repaired() {
+    let desk = Desk::new();
+    desk.write("m.csv", crate::models::CLEAN);
+    desk.write("s.toml", sweep(8, r#""m.csv", "control-loop""#, LIGHT, &q_learning(32)));
+    desk.run("run s.toml --out out");
+    let copy = files(&desk.path("out/record/files"))[0].join("m.csv");
+    let others = ["manifest.json", "sweep.toml"].map(|name| desk.path("out/record").join(name));
+    for path in
+        [copy.clone(), files(&desk.path("out/record/models")).remove(0)].iter().chain(&others)
+    {
+        let whole = std::fs::read(path).unwrap();
+        std::fs::write(path, &whole[..whole.len() / 2]).unwrap();
+        assert!(desk.run("run s.toml --out out").err.contains("16 of 16 replicas are already"));
+        assert!(std::fs::read(path).unwrap() == whole, "{}", path.display());
+    }
+    // A copy that still reads as a model must not be run as if it were the original.
+    std::fs::write(copy, crate::models::CLEAN.replace("-2", "2")).unwrap();
+    desk.refuses("run out/record/sweep.toml --out out", &["m.csv", "damaged", "original sweep"]);
+}
+
+#[test]
+fn only_the_programs_own_files_are_moved() {
+    let desk = Desk::new();
+    let write_sweep = |iterations| {
+        desk.write("s.toml", sweep(8, r#""control-loop""#, LIGHT, &q_learning(iterations)))
+    };
+    write_sweep(32).write("u/.work/notes", "mine").write("u/report.html", "mine");
+    desk.refuses("run s.toml --out u", &["report.html", "not part of any results"]);
+    assert_eq!([desk.read("u/.work/notes"), desk.read("u/report.html")], ["mine"; 2]);
+    assert_eq!([files(&desk.path("u")).len(), files(&desk.path("u/.work")).len()], [2, 1]);
+
+    desk.run("run s.toml --out out");
+    let figures = files(&desk.path("out/figures"));
+    let svg = std::fs::read_to_string(&figures[0]).unwrap();
+    let mine = [
+        ".work/notes",
+        ".work/my.claim",
+        "figures/for-the-paper.svg",
+        "figures/plot.py",
+        "replicas/notes.txt",
+        "replicas/runs-1-10-final.parquet",
+        "record/notes.md",
+        "rows.parquet",
+    ];
+    for name in mine {
+        desk.write(&format!("out/{name}"), &svg);
+    }
+    write_sweep(64).run("run s.toml --out out");
+    assert!(mine.iter().all(|name| desk.read(&format!("out/{name}")) == svg));
+    let shelved = |shelf: &std::path::PathBuf| files(&shelf.join("figures")).len();
+    assert_eq!(files(&desk.path("out/archive")).iter().map(shelved).sum::<usize>(), figures.len());
 }
 
 #[test]
