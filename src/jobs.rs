@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::exact::{Problem, Solution};
-use crate::fit::{Fits, Options};
+use crate::fit::{Columns, Fits, Options};
 use crate::input::TableSource;
 use crate::model::{ActionName, Model, Policy};
 use crate::profile::{Profile, Request};
@@ -126,13 +126,25 @@ pub fn run(
     }
 }
 
-/// Fits a results folder or a table. A complete folder fitted as its sweep asks keeps the fits.
-pub fn fit(source: TableSource, options: &Options, watcher: &dyn Watcher) -> Result<Fits> {
-    let folder = match source {
-        TableSource::File(path) if path.is_dir() => Folder::new(path),
-        table => return Fits::of_table(table, options).inspect(|fits| tell_notes(fits, watcher)),
+/// Fits a results folder or some tables. A complete folder fitted as its sweep asks keeps the fits.
+pub fn fit(
+    sources: &[TableSource],
+    columns: &Columns,
+    options: &Options,
+    watcher: &dyn Watcher,
+) -> Result<Fits> {
+    let is_folder =
+        |source: &&TableSource| matches!(source, TableSource::File(own) if own.is_dir());
+    let Some(root) = sources.iter().find(is_folder).map(TableSource::name) else {
+        return Fits::of_tables(sources, columns, options)
+            .inspect(|fits| tell_notes(fits, watcher));
     };
-    let _held = folder.hold();
+    if sources.len() > 1 || *columns != Columns::default() {
+        let problem = "a results folder is fitted by itself, with no other files or column names";
+        return Err(Error::input(root.display(), problem));
+    }
+    let folder = Folder::new(root);
+    let _held = folder.hold(watcher)?;
     let fits = Fits::of_folder_with(&folder, options)?;
     tell_notes(&fits, watcher);
     if *options == Options::default() && fits.missing.is_empty() {
@@ -145,7 +157,7 @@ pub fn fit(source: TableSource, options: &Options, watcher: &dyn Watcher) -> Res
 
 /// Rebuilds a folder's report. Returns the fits, which are empty if it holds an MLMC profile.
 pub fn rebuild_report(folder: &Folder, watcher: &dyn Watcher) -> Result<Fits> {
-    let (mut fits, _held) = (Fits::default(), folder.hold());
+    let (mut fits, _held) = (Fits::default(), folder.hold(watcher)?);
     if let Some(profile) = folder.profile()? {
         report::write_profile(&profile, folder)?;
     } else {

@@ -187,9 +187,21 @@ def run(
     return Results(folder=Path(folder).absolute(), **_convert.from_streams(tables))
 
 
-def fit(results: Any, *, epsilons: Sequence[float] = (), quantile: float | None = None) -> Results:
-    """Fits a results folder, or a file or data frame with `replica`, `samples` and `error`."""
-    path = Path(results) if _convert.is_path(results) else None
-    frame = b"" if path else _convert.to_stream(results)
-    tables = _convert.from_streams(_native.fit(path, frame, list(epsilons), quantile))
-    return Results(folder=path.absolute() if path and path.is_dir() else None, **tables)
+def fit(
+    results: Any,
+    *,
+    epsilons: Sequence[float] = (),
+    quantile: float | None = None,
+    replica: str | None = None,
+    samples: str | None = None,
+    error: str | None = None,
+) -> Results:
+    """Fits a results folder, or another program's curves in a file, some files or a data frame.
+
+    `replica`, `samples` and `error` name the curves' columns, if they have unusual names.
+    """
+    paths = _convert.as_paths(results)
+    frame = None if paths else _convert.to_stream(results)
+    tables = _native.fit(paths, frame, [replica, samples, error], list(epsilons), quantile)
+    folder = paths[0].absolute() if paths and paths[0].is_dir() else None
+    return Results(folder=folder, **_convert.from_streams(tables))

@@ -20,6 +20,16 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def as_paths(given: Any) -> list[Path]:
+    """A path, or a list or generator of them, as a list. It is empty for anything else."""
+    if is_path(given):
+        return [Path(given)]
+    items = list(given) if isinstance(given, list | tuple | Iterator) else None
+    if items == []:
+        raise ValueError("the list of files is empty; check the pattern that made it")
+    return [Path(item) for item in items] if items and all(map(is_path, items)) else []
+
+
 def from_arrays(p: Any, r: Any, name: str | None) -> _native.Model:
     import numpy as np
 

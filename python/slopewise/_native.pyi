@@ -49,6 +49,10 @@ def run(
     progress: bool,
 ) -> tuple[Path, _Tables]: ...
 def fit(
-    path: _Path | None, frame: bytes, epsilons: list[float], quantile: float | None
+    paths: Sequence[_Path],
+    frame: bytes | None,
+    columns: Sequence[str | None],
+    epsilons: list[float],
+    quantile: float | None,
 ) -> _Tables: ...
 def main(arguments: list[str], launcher: list[str]) -> int: ...

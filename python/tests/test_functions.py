@@ -165,3 +165,49 @@ def test_other_threads_run_progress_shows_and_ctrl_c_stops(capsys):
     assert "% done" in seen[0]
     # The stopped run has let go of its folder.
     assert len(slopewise.run(SWEEP).fits) == 30
+
+
+UNEVEN = pd.DataFrame(
+    [
+        (0, 2, 0, 1.0, 1.0, False),
+        (0, 7, 1, 1.0, 0.0, False),
+        (1, 2, 1, 1.0, -np.inf, False),
+        (1, 5, 1, 0.9, 3.0, False),
+        (1, 5, 1, 0.1, 3.0, True),
+    ],
+    columns=["idstatefrom", "idaction", "idstateto", "probability", "reward", "done"],
+)
+
+
+def test_returned_policies_can_be_given_back():
+    UNEVEN.to_csv("m.csv", index=False)
+    with pytest.raises(ValueError, match="restart"):
+        slopewise.model(UNEVEN)
+    for subject in [{"model": slopewise.model(UNEVEN, restart=0)}, {"model": "m.csv", "restart": 0}]:
+        subject |= {"set": "tv", "radius": 0}
+        best = slopewise.solve(**subject)
+        assert (best.gain, best.policy) == (pytest.approx(30 / 11), [7, 5])
+        assert (best.actions, best.q[1][0]) == ([[2, None, 7], [None, 5]], -np.inf)
+        learned = slopewise.learn(**subject, algorithm="plug-in")
+        for policy in [best.policy, np.array(best.policy), learned.policy]:
+            assert slopewise.solve(**subject, policy=policy).gain == pytest.approx(30 / 11)
+            critic = slopewise.learn(**subject, algorithm="critic", policy=policy, iterations=8)
+            assert critic.gain == pytest.approx(30 / 11)
+
+
+def test_a_models_notes_reach_its_sweep():
+    model = slopewise.model(UNEVEN, restart=0)
+    results = slopewise.run({**SWEEP, "models": [model], "replicas": 2}, out="out")
+    assert "restarts at state 0" in results.fits["notes"][0].as_py()
+    assert "restarts at state 0" in Path("out/report.html").read_text()
+    Path("out/replicas/mine.txt").write_text("mine")
+    assert len(results.replicas) == 2 * 3 * 12 * 5
+
+
+def test_fit_takes_a_file_per_seed_with_any_columns():
+    frames = 2 ** np.arange(12)
+    for seed in range(9):
+        log = pd.DataFrame({"frames": frames, "gap": (1 + seed) / np.sqrt(frames)})
+        log.to_csv(f"seed{seed}.csv", index=False)
+    [fit] = slopewise.fit(Path().glob("*.csv"), samples="frames", error="gap").fits.to_pylist()
+    assert (fit["cell"], fit["replicas"], fit["slope"]) == ("seed*", 9, pytest.approx(-2))

@@ -79,6 +79,9 @@ pub struct Submit {
     /// How many jobs share the work
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=Shard::MOST as i64))]
     pub shards: u32,
+    /// The most shards that may run at once
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub throttle: Option<u32>,
     /// Print the sbatch commands and their scripts, and send nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -90,9 +93,18 @@ pub struct Submit {
 #[derive(Debug, Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Fit {
-    /// A results folder, or a CSV, Parquet or Arrow file
-    #[arg(value_name = "DIR|FILE")]
-    pub results: PathBuf,
+    /// A results folder, or CSV, Parquet or Arrow files, such as one per seed
+    #[arg(value_name = "DIR|FILE", required = true)]
+    pub results: Vec<PathBuf>,
+    /// The column that tells runs apart [default: replica, seed, run or trial]
+    #[arg(long, value_name = "COLUMN")]
+    pub replica: Option<String>,
+    /// The column of samples used so far [default: samples, step or timestep]
+    #[arg(long, value_name = "COLUMN")]
+    pub samples: Option<String>,
+    /// The column of errors, or with a * one per seed, as in 'loss_*' [default: error or value]
+    #[arg(long, value_name = "COLUMN")]
+    pub error: Option<String>,
     /// Fit this quantile of the replicas' errors, such as 0.9; stored fits stay as they are
     #[arg(long, value_name = "Q")]
     pub quantile: Option<f64>,

@@ -1,14 +1,20 @@
 //! `fit` and `report`.
 
 use super::{Console, args, print, print_json, render};
-use crate::fit::{Fits, Options, Summary};
+use crate::fit::{Columns, Fits, Options, Summary};
 use crate::input::TableSource;
 use crate::store::Folder;
 use crate::{Result, jobs};
 
 pub fn fit(arguments: &args::Fit, console: &Console) -> Result<()> {
     let options = Options::new(&arguments.epsilons, arguments.quantile)?;
-    let fits = jobs::fit(TableSource::File(&arguments.results), &options, console)?;
+    let columns = Columns {
+        replica: arguments.replica.clone(),
+        samples: arguments.samples.clone(),
+        error: arguments.error.clone(),
+    };
+    let sources: Vec<_> = arguments.results.iter().map(|path| TableSource::File(path)).collect();
+    let fits = jobs::fit(&sources, &columns, &options, console)?;
     if arguments.json {
         print_json(&fits.rows())?
     } else {

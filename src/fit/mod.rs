@@ -1,9 +1,11 @@
 //! Fits stored results, or curves from any other program.
 
 mod accuracy;
+mod columns;
 mod comparison;
 mod diagnosis;
 mod external;
+mod logs;
 mod remedy;
 mod scaling;
 mod stored;
@@ -12,6 +14,7 @@ mod tables;
 
 use std::collections::BTreeMap;
 
+pub use columns::Columns;
 pub use comparison::Comparison;
 pub(crate) use comparison::rivals;
 pub use diagnosis::Diagnosis;

@@ -20,7 +20,7 @@ use waiting::wait_for;
 
 use crate::cli::{Program, render};
 use crate::exact::Audit;
-use crate::fit::{Fits, Options, Summary};
+use crate::fit::{Columns, Fits, Options, Summary};
 use crate::input::TableSource;
 use crate::learn::ALGORITHMS;
 use crate::profile::Request;
@@ -145,15 +145,19 @@ fn run(
 #[pyfunction]
 fn fit(
     py: Python,
-    path: Option<PathBuf>,
-    frame: Vec<u8>,
+    paths: Vec<PathBuf>,
+    frame: Option<Vec<u8>>,
+    columns: [Option<String>; 3],
     epsilons: Vec<f64>,
     quantile: Option<f64>,
 ) -> PyResult<Tables> {
     let options = Options::new(&epsilons, quantile)?;
+    let [replica, samples, error] = columns;
+    let columns = Columns { replica, samples, error };
     wait_for(py, false, move |watcher| {
-        let source = path.as_deref().map_or(TableSource::Arrow(&frame), TableSource::File);
-        let fits = jobs::on_threads(None, || jobs::fit(source, &options, watcher))?;
+        let files = paths.iter().map(|path| TableSource::File(path));
+        let sources: Vec<_> = files.chain(frame.as_deref().map(TableSource::Arrow)).collect();
+        let fits = jobs::on_threads(None, || jobs::fit(&sources, &columns, &options, watcher))?;
         fits.require_complete()?;
         tables_of(&fits)
     })

@@ -150,7 +150,9 @@ fn fit_reads_another_programs_table_however_it_is_saved() {
         format!("\u{feff}My runs\r\nError;Note;\"Samples\";REPLICA\r\n{}", messy.replace('.', ",")),
     );
     let fits = desk.json("fit a/runs.csv");
-    assert_eq!(fits, desk.json("fit b/runs.csv"));
+    let mut same = desk.json("fit b/runs.csv");
+    assert!(same[0]["notes"].take().as_str().unwrap().contains("not used: Note"));
+    assert_eq!(fits, same);
     let expected = analyse(&curves, Criterion::RootMeanSquare, &[]);
     assert_close(
         &[number(&fits[0]["slope"]), number(&fits[0]["slope_low"])],
@@ -167,5 +169,4 @@ fn fit_reads_another_programs_table_however_it_is_saved() {
         .refuses("fit twice.csv", &["line 3", "`cell`"]);
     desk.write("minus.csv", "replica,samples,error\n0,1,-1\n")
         .refuses("fit minus.csv", &["line 2", "error = -1"]);
-    desk.write("other.csv", "seed,samples,error\n0,1,1\n").refuses("fit other.csv", &["`replica`"]);
 }
