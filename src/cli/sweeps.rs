@@ -11,7 +11,7 @@ use super::args::{Run, Submit, Target};
 use super::{Console, Program, fits, print, table};
 use crate::error::FileContext;
 use crate::fit::variants;
-use crate::slurm::Submission;
+use crate::slurm::{MOST_SHARDS, Spread, Submission};
 use crate::store::{Folder, Shard};
 use crate::sweep::{Plan, STARTER, Sweep};
 use crate::text::{Grid, counted, significant};
@@ -101,28 +101,28 @@ fn forecast(plan: &Plan, folder: &Folder, shard: Shard) -> Result<()> {
 
 pub fn submit(arguments: &Submit, program: &Program, console: &Console) -> Result<()> {
     let (plan, folder) = arguments.target.plan(program, console)?;
-    let shards = arguments.shards as usize;
-    let submission = Submission::new(
-        &plan.manifest.name,
-        &folder,
-        shards,
-        &program.launcher,
-        &arguments.sbatch,
-    )?;
+    let shards = MOST_SHARDS.min(arguments.shards as usize);
+    if shards < arguments.shards as usize {
+        console.note(&format!(
+            "using {shards} shards, since Slurm holds 10,000 jobs by default; the rows are the same"
+        ));
+    }
+    let spread = Spread { shards, throttle: arguments.throttle.map(|most| most as usize) };
+    let (name, launcher) = (&plan.manifest.name, &program.launcher);
+    let submission = Submission::new(name, &folder, spread, launcher, &arguments.sbatch)?;
     if arguments.dry_run {
-        let ids: Vec<_> = (1..=submission.arrays.len()).map(|at| format!("ARRAY{at}")).collect();
-        let report = submission.report_after(&ids);
-        return submission
-            .arrays
-            .iter()
-            .chain([&report])
-            .try_for_each(|job| print(job.to_shell()?));
+        return submission.preview().iter().try_for_each(|job| print(job.to_shell()?));
+    }
+    if submission.is_test() {
+        submission.test()?;
+        console.note("Slurm would accept the jobs; nothing was queued or written");
+        return Ok(());
     }
     // The jobs run this copy, so editing the sweep or its models afterwards does not reach them.
     plan.record(&folder, console)?;
-    let ids = submission.send(&folder)?;
+    let queued = submission.send(&folder)?;
     let (logs, shards) = (folder.root().join("slurm"), counted(shards, "shard"));
     console
         .note(&format!("queued {shards} and then the report; their logs go to {}", logs.display()));
-    print(ids.join("\n"))
+    queued.iter().try_for_each(print)
 }

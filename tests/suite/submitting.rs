@@ -7,13 +7,19 @@ use crate::support::{Desk, Reply, THREE_SETS, files, sweep};
 const SBATCH: &str = r#"#!/bin/sh
 cat > "$SPOOL/script"
 echo "$@" >> "$SPOOL/calls"
-last=0
+last=0 quiet=
 for argument; do
-    case $argument in --array=0-*) last=${argument#--array=0-} ;; --partition=none) exit 1 ;; esac
+    case $argument in
+        --array=0-*) last=${argument#--array=0-}; last=${last%\%*} ;;
+        --partition=none) exit 1 ;;
+        --test-only) echo "sbatch: Job 7 to start at once" >&2; exit ;;
+        --quiet | -Q) quiet=1 ;;
+        --comment=no-report) [ "$(wc -l < "$SPOOL/calls")" -eq 1 ] || exit 1 ;;
+    esac
 done
 cd /
 for task in $(seq 0 "$last"); do SLURM_ARRAY_TASK_ID=$task sh "$SPOOL/script" >&2 || exit; done
-echo "4$(wc -l < "$SPOOL/calls" | tr -d ' ');cluster"
+[ "$quiet" ] || echo "4$(wc -l < "$SPOOL/calls" | tr -d ' ');cluster"
 "#;
 
 fn desk() -> Desk {
@@ -43,12 +49,18 @@ fn submit(desk: &Desk, out: &str, rest: &str) -> Reply {
 fn the_jobs_give_a_local_runs_rows_whatever_the_folder_is_called() {
     let (desk, out) = (desk(), "it's $(touch x) 100% \"ok\"");
     let reply = submit(&desk, out, "--shards 4 -- --time=5");
-    assert_eq!((reply.status, reply.out.as_str()), (0, "41\n42\n"), "{}", reply.err);
+    assert_eq!(
+        (reply.status, reply.out.as_str()),
+        (0, "41;cluster\n42;cluster\n"),
+        "{}",
+        reply.err
+    );
     let calls = desk.read("bin/calls");
     let [array, report] = calls.lines().collect::<Vec<_>>()[..] else { panic!("{calls}") };
     assert!(array.contains("--time=5 --array=0-3") && array.contains("100%% "), "{array}");
     assert!(
-        report.contains("--time=5") && report.ends_with("--dependency=afterany:41"),
+        report.contains("--time=5")
+            && report.ends_with("--clusters=cluster --dependency=afterany:41"),
         "{report}"
     );
     desk.run("run s.toml --out local");
@@ -92,4 +104,32 @@ fn budgets_are_chosen_once_and_not_by_each_shard() {
     assert_eq!((reply.status, reply.err.matches("with pilots").count()), (0, 1), "{}", reply.err);
     desk.run("run s.toml --out local");
     assert!(desk.rows("out") == desk.rows("local"));
+}
+
+#[test]
+fn quiet_and_test_only_are_coped_with() {
+    let desk = desk();
+    let tested = submit(&desk, "out", "--shards 2 -- --test-only");
+    assert_eq!((tested.status, tested.out.as_str()), (0, ""), "{}", tested.err);
+    assert!(!desk.path("out").exists() && !desk.read("bin/calls").contains("dependency"));
+    let quiet = submit(&desk, "out", "--shards 2 --throttle 1 -- --quiet -Q");
+    assert_eq!((quiet.status, quiet.out.lines().count()), (0, 2), "{}", quiet.err);
+    assert!(desk.read("bin/calls").contains("--array=0-1%1"));
+}
+
+#[test]
+fn a_half_sent_submission_says_how_to_withdraw_it_from_its_cluster() {
+    let reply = submit(&desk(), "out", "--shards 2 -- --comment=no-report");
+    assert!(reply.status == 1 && reply.err.contains("scancel --clusters=cluster 41"), "{reply:?}");
+}
+
+#[test]
+fn jobs_stay_within_the_throttle_and_slurms_job_count() {
+    let reply = submit(&desk(), "out", "--shards 50000 --throttle 20 --dry-run");
+    let calls: Vec<_> = reply.out.lines().filter(|line| line.starts_with("sbatch")).collect();
+    let arrays = &calls[..calls.len() - 1];
+    assert!(arrays.len() == 9 && arrays.iter().all(|call| call.contains("--array=0-999%20")));
+    assert!(reply.out.contains("+ 8000))/9000") && reply.err.contains("using 9000 shards"));
+    let follows = |(at, call): (usize, &&str)| call.contains(&format!("ARRAY{at}")) == (at > 0);
+    assert!(arrays.iter().enumerate().all(follows), "{arrays:?}");
 }
