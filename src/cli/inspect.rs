@@ -1,5 +1,6 @@
 //! `solve`, `check` and `learn`: the commands about one model and one set.
 
+use std::io::IsTerminal;
 use std::sync::Arc;
 
 use serde_json::json;
@@ -14,7 +15,7 @@ use crate::sweep::Learned;
 use crate::text::{Grid, counted, printable, significant};
 use crate::{Result, Watcher, jobs};
 
-/// The most rows that a table shows. JSON has them all.
+/// The most rows that a table shows on a terminal.
 const MOST_ROWS: usize = 200;
 /// Enough for a printed policy to sum to 1 when it is read back.
 const SHARE_DIGITS: usize = 8;
@@ -50,16 +51,17 @@ pub fn solve(arguments: &Solve, console: &Console) -> Result<()> {
         significant(solved.gain, digits as usize)
     };
     print(table::pairs([("gain", gain), ("residual", significant(solved.residual, 2))]))?;
-    let decimal =
-        |value: f64| significant(if value.abs() <= solved.residual { 0.0 } else { value }, 8);
+    let decimal = |value: f64, rounding: f64| {
+        significant(if value.abs() <= solved.residual + rounding { 0.0 } else { value }, 8)
+    };
     let q: Vec<_> = solved.q.iter().flatten().flatten().collect();
     let row = |row: usize| {
         let state = model.layout().locate(row).0;
         vec![
             model.state_name(state),
-            decimal(solved.v[state]),
+            decimal(solved.v[state], 0.0),
             model.action_name(row),
-            decimal(*q[row]),
+            decimal(*q[row], 1e-12 * (model.rewards()[row] - solved.gain).abs()),
             significant(solved.shares[row], SHARE_DIGITS),
         ]
     };
@@ -171,9 +173,16 @@ pub fn learn(arguments: &Learn, program: &Program, console: &Console) -> Result<
     print_rows(&["state", "action", "probability"], taken.into_iter().map(row))
 }
 
+/// A name with spaces is quoted, so that the table can be read back as a policy.
+fn quoted(cell: String) -> String {
+    if cell.contains([' ', '"']) { format!("\"{}\"", cell.replace('"', "\"\"")) } else { cell }
+}
+
 fn print_rows(headings: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> Result<()> {
-    let hidden = rows.len().saturating_sub(MOST_ROWS);
-    print(format_args!("\n{}", table::grid(&Grid::new(headings, rows.take(MOST_ROWS)))))?;
+    let most = if std::io::stdout().is_terminal() { MOST_ROWS } else { usize::MAX };
+    let hidden = rows.len().saturating_sub(most);
+    let rows = rows.take(most).map(|row| row.into_iter().map(quoted).collect());
+    print(format_args!("\n{}", table::grid(&Grid::new(headings, rows))))?;
     if hidden > 0 {
         print(format_args!("… and {hidden} more rows; --json prints them all"))
     } else {

@@ -161,7 +161,7 @@ fn a_few_replicas_give_no_verdict() {
             replicas,
             r#""control-loop""#,
             LIGHT,
-            r#"{ kind = "q-learning", iterations = 1024 }"#,
+            r#"{ kind = "q-learning", iterations = 4096 }"#,
         ));
         assert_verdict(&fits.fits[0], &[Inconclusive], "too few replicas");
     }

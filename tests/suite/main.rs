@@ -9,12 +9,17 @@ mod allocation;
 mod audit;
 mod bad_input;
 mod budgets;
+#[cfg(target_os = "linux")]
+mod clusters;
 mod commands;
 mod controls;
 mod estimators;
 mod formats;
 mod learners;
+mod logs;
 mod models;
+mod penalties;
+mod policies;
 mod profile;
 mod remedies;
 mod reports;
@@ -28,6 +33,7 @@ mod statistics;
 #[cfg(unix)]
 mod submitting;
 mod support;
+mod tables;
 mod textbook;
 mod theory;
 mod verdicts;

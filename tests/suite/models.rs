@@ -140,7 +140,6 @@ fn policies_and_distances_come_as_tables_or_grids() {
         ",0,1\n0,0.25,0.75\n1,0,1\n2,1,0\n",
         ",conserve,boost\nhigh,0,1\nlow,0.75,0.25\nmedium,1,0\n",
         ",1,0\n2,0,1\n0,0.75,0.25\n1,1,0\n",
-        ",a,b\nx,0.25,0.75\ny,0,1\nz,1,0\n",
     ];
     for text in policies {
         let policy = Policy::read(&desk.write("p.csv", text).path("p.csv"), &model).unwrap();
@@ -150,7 +149,6 @@ fn policies_and_distances_come_as_tables_or_grids() {
         "idstatefrom,idstateto,distance\n0,1,1.5\n2,0,4\n1,2,2\n",
         ",high,low,medium\nhigh,0,4,2\nlow,4,0,1.5\nmedium,2,1.5,0\n",
         "2,0,1\n0,4,2\n4,0,1.5\n2,1.5,0\n",
-        ",1,2,3\n1,0,1.5,4\n2,1.5,0,2\n3,4,2,0\n",
         "0 1.5 4\n1.5 0 2\n4 2 0\n",
         "0,1,2\n0,1.5,4\n1.5,0,2\n4,2,0\n",
         "Distances\n;low;medium;high\nlow;0;1,5;4\nmedium;1,5;0;2\nhigh;4;2;0\n",
@@ -174,6 +172,15 @@ fn policies_and_distances_come_as_tables_or_grids() {
         .refuses(&format!("{solve} --distances d.csv"), &["hihg"]);
     desk.write("d.csv", "0,1\n1,0\n")
         .refuses(&format!("{solve} --distances d.csv"), &["d.csv", "3 rows"]);
+    // One state too many, however much its first row and column look like labels.
+    for text in
+        ["0,10,20,30\n10,0,10,20\n20,10,0,10\n30,20,10,0\n", "0,1,2,3\n1,0,1,2\n2,1,0,1\n3,2,1,0\n"]
+    {
+        desk.write("d.csv", text)
+            .refuses(&format!("{solve} --distances d.csv"), &["4 rows", "3 rows"]);
+    }
+    desk.write("p.csv", ",a,b\nx,0.25,0.75\ny,0,1\nz,1,0\n")
+        .refuses(&format!("{solve} --policy p.csv"), &["\"a\"", "none of the model's actions"]);
     desk.write("d.csv", "0,1,2\n1,0,-1\n2,1,0\n")
         .refuses(&format!("{solve} --distances d.csv"), &["row 1, column 2", "-1"]);
 }

@@ -60,14 +60,8 @@ const KINK: &str = "kind = 'tv', radius = 0.1";
 fn a_transient() {
     let method = "kind = 'q-learning', iterations = 1024, step = { scale = 2, offset = 200 }";
     is_cured(LOOP, LIGHT, method, ("unsettled", "a transient"), "consistent");
-    let method = "kind = 'averaged-q-learning', iterations = 256";
-    is_cured(
-        "replicas = 64\nmodels = 'sticky.csv'",
-        LIGHT,
-        method,
-        ("unsettled", "a transient"),
-        "consistent",
-    );
+    let method = "kind = 'averaged-q-learning', iterations = 16";
+    is_cured(LOOP, LIGHT, method, ("unsettled", "a transient"), "consistent");
 }
 
 #[test]
