@@ -183,7 +183,10 @@ def test_returned_policies_can_be_given_back():
     UNEVEN.to_csv("m.csv", index=False)
     with pytest.raises(ValueError, match="restart"):
         slopewise.model(UNEVEN)
-    for subject in [{"model": slopewise.model(UNEVEN, restart=0)}, {"model": "m.csv", "restart": 0}]:
+    for subject in [
+        {"model": slopewise.model(UNEVEN, restart=0)},
+        {"model": "m.csv", "restart": 0},
+    ]:
         subject |= {"set": "tv", "radius": 0}
         best = slopewise.solve(**subject)
         assert (best.gain, best.policy) == (pytest.approx(30 / 11), [7, 5])

@@ -181,7 +181,9 @@ impl<'a> Replicas<'a> {
     fn drop_copies(&mut self) -> usize {
         let figures = |run: &[Entry]| run.iter().map(|own| own.error.to_bits()).collect::<Vec<_>>();
         let first = figures(&self.runs[0]);
-        let are_all_alike = self.runs.iter().all(|run| figures(run) == first);
+        // Replicas that were all solved, or all diverged, may agree too.
+        let is_open = self.runs[0].last().is_some_and(|last| last.error.is_normal());
+        let are_all_alike = is_open && self.runs.iter().all(|run| figures(run) == first);
         let is_telling = |run: &[Entry]| {
             run.len() > 3 && HashSet::<u64>::from_iter(figures(run)).len() == run.len()
         };

@@ -66,8 +66,8 @@ impl Logs {
         let (samples, iterations) = (table.numbers(&layout.samples), table.numbers("iterations"));
         let groups = self.group_of_each(&table, unnamed);
         let is_wide = matches!(layout.errors, Errors::Wide(_));
-        let mut is_used = false;
         for (heading, replicas) in self.replica_of_each(&table, layout) {
+            let mut is_used = false;
             for (record, &error) in table.numbers(heading).iter().enumerate() {
                 // An error before any sample has no place on a log scale. A gap in one replica's
                 // own column is a step at which only others were logged.
@@ -83,10 +83,16 @@ impl Logs {
                     });
                 }
             }
-        }
-        if !is_used {
-            let problem = "samples is 0 in every row with an error; count the samples used so far";
-            return Err(table.refuse(0, problem));
+            if !is_used {
+                return Err(Error::input(
+                    table.name(),
+                    format!(
+                        "`{heading}` has no value in any row where `{}` is above 0; count the samples \
+                     used so far, and give an error of inf where a replica diverged",
+                        layout.samples
+                    ),
+                ));
+            }
         }
         self.groups.retain(|_, entries| !entries.is_empty());
         if !layout.guesses.is_empty() {

@@ -63,7 +63,7 @@ impl Model {
     pub(super) fn find_state(&self, name: &str) -> Option<usize> {
         let (named, first_state) = match &self.names {
             Names::Ids { first_state, .. } => (None, *first_state as usize),
-            Names::Words { states, .. } => (states.iter().position(|state| state == name), 0),
+            Names::Words { states, .. } => (place_of(name, states), 0),
         };
         let numbered = || whole_number(name)?.checked_sub(first_state);
         named.or_else(numbered).filter(|&state| state < self.layout.states())
@@ -78,7 +78,7 @@ impl Model {
                 rows.find(|&row| actions[row] as usize == id)
             }
             Names::Words { actions, .. } => {
-                let named = rows.clone().find(|&row| actions[row] == name);
+                let named = place_of(name, &actions[rows.clone()]).map(|at| rows.start + at);
                 named.or_else(|| {
                     rows.find(|&row| Some(self.action_number(row)) == whole_number(name))
                 })
@@ -152,6 +152,15 @@ pub(super) fn unknown_label(label: &str, kind: &str) -> Error {
          needs, but it is repeated or is none of the model's {kind}; correct the grid's size, or \
          use the model's names or ids, or no labels"
     ))
+}
+
+/// Letter case counts only where it tells names apart.
+fn place_of(name: &str, names: &[String]) -> Option<usize> {
+    names.iter().position(|own| own == name).or_else(|| {
+        let lower = name.to_lowercase();
+        let mut alike = (0..names.len()).filter(|&at| names[at].to_lowercase() == lower);
+        alike.next().filter(|_| alike.next().is_none())
+    })
 }
 
 fn whole_number(text: &str) -> Option<usize> {

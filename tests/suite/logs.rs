@@ -78,6 +78,8 @@ fn a_column_per_seed() {
         wide(|seed| format!("r{seed}/gap,r{seed}/loss"), |error| format!("{error},1")),
     );
     desk.refuses("fit b.csv", &["`r0/gap`", "--error"]);
+    desk.write("c.csv", "step,s0,s1\n1,0.5,\n2,0.4,\n")
+        .refuses("fit c.csv", &["`s1` has no value"]);
     assert_exact(&desk.json("fit b.csv --error */gap"));
 }
 

@@ -138,7 +138,7 @@ fn policies_and_distances_come_as_tables_or_grids() {
         "IdState;IdAction;Probability\nlow;boost;0,25\nlow;conserve;0,75\nmedium;conserve;1\nhigh;boost;1\n",
         "0.25,0.75\n0,1\n1,0\n",
         ",0,1\n0,0.25,0.75\n1,0,1\n2,1,0\n",
-        ",conserve,boost\nhigh,0,1\nlow,0.75,0.25\nmedium,1,0\n",
+        ",Conserve,BOOST\nHigh,0,1\nlow,0.75,0.25\nmedium,1,0\n",
         ",1,0\n2,0,1\n0,0.75,0.25\n1,1,0\n",
     ];
     for text in policies {

@@ -83,9 +83,11 @@ fn slow_absorption_gets_its_answer() {
     }
 }
 
-/// A model as its records: state, reward, and next states with their probabilities.
+/// A state, a reward, and the next states with their probabilities.
+type Action = (usize, f64, Vec<(usize, f64)>);
+
 #[derive(Clone, Debug)]
-struct Written(Vec<(usize, f64, Vec<(usize, f64)>)>);
+struct Written(Vec<Action>);
 
 impl Written {
     fn of(name: &str) -> Self {
@@ -106,8 +108,7 @@ impl Written {
 
     /// Before each action, a twin that pays `penalty` less.
     fn with_dominated(&self, penalty: f64) -> Self {
-        let pair =
-            |row: &(usize, f64, Vec<_>)| [(row.0, row.1 - penalty, row.2.clone()), row.clone()];
+        let pair = |row: &Action| [(row.0, row.1 - penalty, row.2.clone()), row.clone()];
         Self(self.0.iter().flat_map(pair).collect())
     }
 
@@ -123,7 +124,7 @@ impl Written {
     /// With the states in reverse, which also keeps their distances on the line.
     fn reversed(&self) -> Self {
         let flip = |state: usize| self.states() - 1 - state;
-        let row = |(state, reward, next): &(usize, f64, Vec<(usize, f64)>)| {
+        let row = |(state, reward, next): &Action| {
             (flip(*state), *reward, next.iter().map(|&(to, p)| (flip(to), p)).collect())
         };
         Self(self.0.iter().rev().map(row).collect())
