@@ -18,8 +18,8 @@ use crate::{Result, fit::Summary};
 pub fn write_sweep(fits: &Fits, folder: &Folder) -> Result<()> {
     let summary = Summary::of(fits);
     fits.save(folder)?;
-    folder.write("verdicts.csv", &export::csv(&fits.rows())?)?;
-    folder.write("verdicts.tex", export::latex(&summary).as_bytes())?;
+    folder.publish("verdicts.csv", &export::csv(&fits.rows())?)?;
+    folder.publish("verdicts.tex", export::latex(&summary).as_bytes())?;
     sweep::page(fits, summary).write(folder)
 }
 

@@ -55,7 +55,7 @@ impl Page {
         let text = html
             .render()
             .map_err(|cause| Error::Failure(format!("cannot make the page: {cause}")))?;
-        folder.write("report.html", text.as_bytes())
+        folder.publish("report.html", text.as_bytes())
     }
 }
 

@@ -49,6 +49,18 @@ pub(super) enum Purpose {
     },
 }
 
+impl Purpose {
+    /// Whether both are runs, of different jobs or of the same shard.
+    pub fn clashes(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Run { job, .. }, Self::Run { job: its_job, .. }) => {
+                job != its_job || self == other
+            }
+            _ => false,
+        }
+    }
+}
+
 /// This process's claim, named `MACHINE-PID-NONCE[-JOB-SHARD].claim`.
 #[derive(Debug)]
 pub(super) struct Claim {
@@ -142,13 +154,19 @@ impl Seen {
         Ok(paths.iter().filter_map(see).collect())
     }
 
-    /// Whether its process is still at work. If not, the claim is removed.
+    /// Whether its process seems to be at work.
     pub fn is_live(&self) -> bool {
-        let is_live = self.local.is_none_or(is_running) && !is_abandoned(&self.path);
-        if !is_live {
-            withdraw(&self.path);
-        }
-        is_live
+        !self.has_ended() && !is_abandoned(&self.path)
+    }
+
+    /// Whether its process is known to be gone, and not merely silent.
+    pub fn has_ended(&self) -> bool {
+        self.local.is_some_and(|process| !is_running(process))
+    }
+
+    /// Removes the claim, which tells its process if that ever wakes.
+    pub fn overrule(&self) {
+        withdraw(&self.path);
     }
 }
 

@@ -12,11 +12,12 @@ use serde::de::DeserializeOwned;
 
 use super::claim::is_abandoned;
 use super::part::entries;
-use super::{CellRecord, FORMAT, Frame, Manifest, Measurements, Part, Template, migrate};
+use super::{CellRecord, FORMAT, Frame, Lease, Manifest, Measurements, Part, Template, migrate};
 use crate::error::FileContext;
 use crate::{Error, Result};
 
 pub(super) const REPLICAS: &str = "replicas";
+pub(super) const ARCHIVED_ROWS: &str = "archive/replicas";
 pub(super) const RECORD: &str = "record";
 pub(super) const MANIFEST: &str = "record/manifest.json";
 pub(super) const PROFILE: &str = "record/profile.json";
@@ -68,7 +69,7 @@ impl Folder {
     /// The same for a run, which writes a damaged manifest anew.
     pub fn manifest_if_sound(&self) -> Result<Option<Manifest>> {
         match self.parse(MANIFEST)? {
-            Some(Err(cause)) if !self.is_marked() => Err(self.damaged(MANIFEST, &cause)),
+            Some(Err(cause)) if !self.is_own() => Err(self.damaged(MANIFEST, &cause)),
             parsed => Ok(parsed.and_then(serde_json::Result::ok)),
         }
     }
@@ -83,7 +84,7 @@ impl Folder {
     }
 
     fn damaged(&self, name: &str, cause: &serde_json::Error) -> Error {
-        let remedy = match name == MANIFEST && self.is_marked() {
+        let remedy = match name == MANIFEST && self.is_own() {
             true => "run its sweep again, which keeps every row",
             false => "remove it and repeat the command that made it, which keeps every row",
         };
@@ -137,20 +138,34 @@ impl Folder {
         if all.errors.len() == expected { Ok(all) } else { Err(part.damaged()) }
     }
 
-    /// Stores the rows of some finished replicas.
-    pub fn save(&self, key: &str, template: &Template, measurements: Measurements) -> Result<()> {
-        let replicas = measurements.replicas.clone();
-        self.save_encoded(key, &replicas, &template.encode(measurements)?)
+    /// Stores the rows of some finished replicas. If the `lease` is lost, they go to the archive,
+    /// where their sweep will find them, and that is an error.
+    pub fn save(
+        &self,
+        lease: &Lease,
+        key: &str,
+        template: &Template,
+        measurements: Measurements,
+    ) -> Result<()> {
+        let (replicas, held) = (measurements.replicas.clone(), lease.check());
+        let shelf = if held.is_ok() { REPLICAS } else { ARCHIVED_ROWS };
+        self.save_encoded(shelf, key, &replicas, &template.encode(measurements)?).and(held)
     }
 
-    pub(super) fn save_encoded(&self, key: &str, replicas: &Range<u64>, file: &[u8]) -> Result<()> {
-        self.write(Path::new(REPLICAS).join(Part::file_name(key, replicas, file)), file)
+    pub(super) fn save_encoded(
+        &self,
+        shelf: &str,
+        key: &str,
+        replicas: &Range<u64>,
+        file: &[u8],
+    ) -> Result<()> {
+        self.write(Path::new(shelf).join(Part::file_name(key, replicas, file)), file)
     }
 
     /// Writes each table to `NAME.parquet`.
     pub fn write_tables(&self, tables: Vec<(&str, Frame)>) -> Result<()> {
         tables.iter().try_for_each(|(name, frame)| {
-            self.write(format!("{name}.parquet"), &frame.to_parquet()?)
+            self.publish(&format!("{name}.parquet"), &frame.to_parquet()?)
         })
     }
 

@@ -42,7 +42,7 @@ impl Folder {
     /// Keeps another sweep from taking the folder over until the result is dropped. A folder that
     /// nobody has run in, or that cannot be written, is simply read.
     pub fn hold(&self, watcher: &dyn Watcher) -> Result<Option<Lease>> {
-        if !self.is_marked() {
+        if !self.is_own() {
             return Ok(None);
         }
         match self.enter(&Purpose::Read, watcher) {
@@ -79,7 +79,11 @@ impl Folder {
             // Those who wait lay no claim, so that they are in nobody's way.
             if admit(purpose, &Seen::all(&work)?).is_some() {
                 let claim = Claim::lay(&work, purpose)?;
-                if let Some(entry) = admit(purpose, &claim.others()?) {
+                let others = claim.others()?;
+                if let Some(entry) = admit(purpose, &others) {
+                    let is_over =
+                        |other: &&Seen| purpose.clashes(&other.purpose) || other.has_ended();
+                    others.iter().filter(is_over).for_each(Seen::overrule);
                     return Ok((claim, entry));
                 }
             }
@@ -101,15 +105,10 @@ impl Folder {
 fn admit(purpose: &Purpose, others: &[Seen]) -> Option<Entry> {
     let is_any = |test: &dyn Fn(&Seen) -> bool| others.iter().any(|own| test(own) && own.is_live());
     let is_tidy = || is_any(&|other| other.is_ready);
-    let Purpose::Run { job, shard } = purpose else {
-        return (is_tidy() || !is_any(&|other| other.purpose != Purpose::Read))
-            .then_some(Entry::Join);
-    };
-    let clashes = |other: &Seen| match &other.purpose {
-        Purpose::Run { job: its_job, shard: its_shard } => its_job != job || its_shard == shard,
-        Purpose::Read => false,
-    };
-    if is_any(&clashes) {
+    if *purpose == Purpose::Read {
+        let is_still = is_tidy() || !is_any(&|other| other.purpose != Purpose::Read);
+        is_still.then_some(Entry::Join)
+    } else if is_any(&|other| purpose.clashes(&other.purpose)) {
         None
     } else if is_tidy() {
         Some(Entry::Join)

@@ -6,15 +6,13 @@ use std::fs;
 use rayon::prelude::*;
 
 use super::archive::DAMAGED;
-use super::folder::{MANIFEST, RECORD, REPLICAS};
+use super::folder::{ARCHIVED_ROWS, MANIFEST, RECORD, REPLICAS};
 use super::frame::encoding;
 use super::part::entries;
 use super::rows::excerpt;
 use super::{Attachment, Folder, Manifest, Part, missing};
 use crate::error::FileContext;
 use crate::{Error, Result, Watcher};
-
-const ARCHIVED_ROWS: &str = "archive/replicas";
 
 impl Folder {
     /// After this, `replicas/` holds every intact stored row of the sweep once, and no other.
@@ -112,7 +110,9 @@ impl Folder {
         for gap in gaps {
             match gap == part.replicas {
                 true => self.shelve(&part.path, REPLICAS)?,
-                false => self.save_encoded(&part.key, &gap, &excerpt(contents.clone(), &gap)?)?,
+                false => {
+                    self.save_encoded(REPLICAS, &part.key, &gap, &excerpt(contents.clone(), &gap)?)?
+                }
             }
             kept.push(part.clone().holding(gap));
         }

@@ -46,7 +46,7 @@ impl Plan {
             .into_iter()
             .map(|at| Job::new(&self.cells[at], &lacking[at]))
             .collect();
-        let execution = Execution::new(folder, watcher, &jobs);
+        let execution = Execution::new(folder, &lease, watcher, &jobs);
         let groups = jobs.iter().flat_map(|job| job.groups().map(move |group| (job, group)));
         let ran = groups.par_bridge().try_for_each(|(job, group)| execution.run_group(job, group));
         let saved = execution.save_all();
@@ -131,6 +131,7 @@ impl<'a> Job<'a> {
 
 struct Execution<'a> {
     folder: &'a Folder,
+    lease: &'a Lease,
     watcher: &'a dyn Watcher,
     jobs: &'a [Job<'a>],
     saving: Alarm,
@@ -139,10 +140,22 @@ struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    fn new(folder: &'a Folder, watcher: &'a dyn Watcher, jobs: &'a [Job<'a>]) -> Self {
+    fn new(
+        folder: &'a Folder,
+        lease: &'a Lease,
+        watcher: &'a dyn Watcher,
+        jobs: &'a [Job<'a>],
+    ) -> Self {
         let cost = |job: &Job| job.cell.replica_cost() * total(job.gaps) as f64;
         watcher.begin(jobs.iter().map(cost).sum::<f64>() as u64);
-        Self { folder, watcher, jobs, saving: Alarm::every(SAVE_SECONDS), fatal: OnceLock::new() }
+        Self {
+            folder,
+            lease,
+            watcher,
+            jobs,
+            saving: Alarm::every(SAVE_SECONDS),
+            fatal: OnceLock::new(),
+        }
     }
 
     fn run_group(&self, job: &Job, group: Range<u64>) -> Result<()> {
@@ -206,7 +219,7 @@ impl<'a> Execution<'a> {
     fn save(&self, cell: &Cell, runs: Vec<Measurements>) -> Result<()> {
         let save = |run| {
             let template = Template::new(&cell.record, |budget| cell.parameters(budget))?;
-            self.folder.save(&cell.record.key, &template, run)
+            self.folder.save(self.lease, &cell.record.key, &template, run)
         };
         runs.into_iter().try_for_each(save).inspect_err(|error| drop(self.fatal.set(error.clone())))
     }

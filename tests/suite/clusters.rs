@@ -128,8 +128,8 @@ fn a_run_that_stood_still_does_not_report_on_its_successors_sweep() {
     assert_eq!(first.wait().unwrap().code(), Some(1));
     assert!(desk.read("log").contains("took the folder over"));
     assert_eq!(desk.json("fit out"), desk.json("fit unbroken"));
-    desk.run("run s.toml --out out");
     assert!(desk.rows("out") == expected);
+    assert!(desk.run("run slow.toml --out out").err.contains("8 of 8 replicas are already"));
 }
 
 #[test]

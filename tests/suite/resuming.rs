@@ -196,6 +196,14 @@ fn a_damaged_record_is_repaired() {
         assert!(desk.run("run s.toml --out out").err.contains("16 of 16 replicas are already"));
         assert!(std::fs::read(path).unwrap() == whole, "{}", path.display());
     }
+    // As `cp -r out/* elsewhere` leaves it.
+    std::fs::remove_dir_all(desk.path("out/.work")).unwrap();
+    assert!(
+        desk.write("out/record/manifest.json", "")
+            .run("run s.toml --out out")
+            .err
+            .contains("16 of 16")
+    );
     // A copy that still reads as a model must not be run as if it were the original.
     std::fs::write(copy, crate::models::CLEAN.replace("-2", "2")).unwrap();
     desk.refuses("run out/record/sweep.toml --out out", &["m.csv", "damaged", "original sweep"]);
@@ -211,6 +219,13 @@ fn only_the_programs_own_files_are_moved() {
     desk.refuses("run s.toml --out u", &["report.html", "not part of any results"]);
     assert_eq!([desk.read("u/.work/notes"), desk.read("u/report.html")], ["mine"; 2]);
     assert_eq!([files(&desk.path("u")).len(), files(&desk.path("u/.work")).len()], [2, 1]);
+
+    desk.run("run s.toml --out half --shard 0/2");
+    desk.run("run s.toml --out half --shard 1/2");
+    for command in ["report half", "run s.toml --out half"] {
+        desk.write("half/verdicts.csv", "mine").refuses(command, &["verdicts.csv", "move it away"]);
+        assert_eq!(desk.read("half/verdicts.csv"), "mine");
+    }
 
     desk.run("run s.toml --out out");
     let figures = files(&desk.path("out/figures"));
