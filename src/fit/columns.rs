@@ -7,9 +7,19 @@ use crate::{Error, Result};
 
 /// What each column goes by. The first name wins over the others.
 const REPLICA: [&str; 5] = ["replica", "seed", "run", "run_id", "trial"];
-const SAMPLES: [&str; 7] =
-    ["samples", "step", "steps", "timestep", "timesteps", "total_timesteps", "global_step"];
+const SAMPLES: [&str; 8] = [
+    "samples",
+    "step",
+    "steps",
+    "timestep",
+    "timesteps",
+    "total_timesteps",
+    "time/total_timesteps",
+    "global_step",
+];
 const ERROR: [&str; 2] = ["error", "value"];
+/// Columns that tell one set of curves from another, if the table has them.
+pub(super) const GROUPS: [&str; 6] = ["cell", "model", "set", "radius", "algorithm", "method"];
 
 /// The headings that a user has named. Any other is looked for under its usual names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,16 +60,17 @@ impl Columns {
         let mut locate = || {
             let samples = search.find(&self.samples, &SAMPLES)?;
             let samples = samples.ok_or_else(|| search.lacks(SAMPLES[0], SAMPLES[0]))?;
-            Ok((samples, self.errors(&mut search, has_siblings)?))
+            let errors = self.errors(&mut search, &samples, has_siblings)?;
+            Ok((samples, errors))
         };
         let (samples, errors) =
             locate().map_err(|problem: String| Error::input(source.name().display(), problem))?;
         Ok(Layout { samples, errors, guesses: search.guesses })
     }
 
-    fn errors(&self, search: &mut Search, has_siblings: bool) -> Found<Errors> {
+    fn errors(&self, search: &mut Search, samples: &str, has_siblings: bool) -> Found<Errors> {
         if let Some(pattern) = self.error.as_ref().filter(|name| name.contains('*')) {
-            return search.matching(pattern).map(Errors::Wide);
+            return search.matching(pattern, samples).map(Errors::Wide);
         }
         let replica = search.find(&self.replica, &REPLICA)?;
         match search.find(&self.error, &ERROR)? {
@@ -105,10 +116,14 @@ impl Search {
         }
     }
 
-    fn matching(&self, pattern: &str) -> Found<Vec<String>> {
+    /// The headings that fit a pattern with a `*`, and have no other use.
+    fn matching(&self, pattern: &str, samples: &str) -> Found<Vec<String>> {
         let (start, end) = pattern.split_once('*').unwrap_or((pattern, ""));
         let fits = |own: &&String| own.strip_prefix(start).is_some_and(|rest| rest.ends_with(end));
-        let found: Vec<_> = self.headings.iter().filter(fits).cloned().collect();
+        // An index column has no heading.
+        let taken = [&[samples, "iterations", "metric", ""], &GROUPS[..]].concat();
+        let is_free = |own: &&String| !taken.iter().any(|name| Wanted::labels(name).is(own));
+        let found: Vec<_> = self.headings.iter().filter(fits).filter(is_free).cloned().collect();
         if found.is_empty() { Err(self.lacks(pattern, ERROR[0])) } else { Ok(found) }
     }
 

@@ -19,16 +19,11 @@ const MOST_SCATTER: f64 = 0.25;
 const MOST_FACTOR: f64 = 4.0;
 
 impl Fits {
-    /// Fits a table with the columns `replica`, `samples` and `error`, or their usual other names.
+    /// Fits one table, or several such as one per seed.
     ///
     /// Rows are grouped by `metric` and by `cell`, or else by any of `model`, `set`, `radius`,
     /// `algorithm` and `method`. A replica's checkpoints are ordered by `iterations`, or else by
     /// `samples`.
-    pub fn of_table(source: TableSource, options: &Options) -> Result<Self> {
-        Self::of_tables(&[source], &Columns::default(), options)
-    }
-
-    /// The same for several tables, such as one per seed, whose `columns` may have any names.
     pub fn of_tables(
         sources: &[TableSource],
         columns: &Columns,
@@ -82,6 +77,17 @@ impl<'a> Replicas<'a> {
 
     /// A run that was resumed logs some steps again.
     fn drop_repeats(&mut self) -> Result<()> {
+        // A logger may give a step a second row, for its other figures.
+        for run in &mut self.runs {
+            run.dedup_by(|later, kept| {
+                let is_twin =
+                    later.clock() == kept.clock() && (later.error.is_nan() || kept.error.is_nan());
+                if is_twin && kept.error.is_nan() {
+                    *kept = *later;
+                }
+                is_twin
+            });
+        }
         let figures = |entry: &Entry| [entry.samples, entry.error].map(f64::to_bits);
         let pairs = self.runs.iter().flat_map(|run| run.windows(2));
         let repeats: Vec<_> = pairs.filter(|pair| pair[0].clock() == pair[1].clock()).collect();
@@ -101,7 +107,7 @@ impl<'a> Replicas<'a> {
     }
 
     /// Errors are averaged checkpoint by checkpoint, so every replica must have the same ones.
-    fn check_alignment(&self) -> Result<()> {
+    fn check_alignment(&mut self) -> Result<()> {
         // The commonest length, so that the odd run out is the one blamed.
         let mut by_length: Vec<_> = self.runs.iter().collect();
         by_length.sort_by_key(|run| run.len());
@@ -117,7 +123,7 @@ impl<'a> Replicas<'a> {
     }
 
     /// With no `iterations`, only the samples can show that checkpoints are the same.
-    fn check_scatter(&self) -> Result<()> {
+    fn check_scatter(&mut self) -> Result<()> {
         if self.runs[0][0].iterations.is_some() {
             return Ok(());
         }
@@ -133,6 +139,11 @@ impl<'a> Replicas<'a> {
             {
                 return Err(self.misaligned(most, fewest, at));
             }
+        }
+        if logs.rows().into_iter().any(|own| own != logs.row(0)) {
+            self.notes.push(
+                "the samples at a checkpoint differ between replicas; their mean is used".into(),
+            );
         }
         Ok(())
     }
@@ -184,9 +195,8 @@ impl<'a> Replicas<'a> {
         // Replicas that were all solved, or all diverged, may agree too.
         let is_open = self.runs[0].last().is_some_and(|last| last.error.is_normal());
         let are_all_alike = is_open && self.runs.iter().all(|run| figures(run) == first);
-        let is_telling = |run: &[Entry]| {
-            run.len() > 3 && HashSet::<u64>::from_iter(figures(run)).len() == run.len()
-        };
+        let is_telling =
+            |run: &[Entry]| HashSet::<u64>::from_iter(figures(run)).len() > (run.len() / 2).max(3);
         let (before, mut seen) = (self.runs.len(), HashSet::new());
         self.runs.retain(|run| seen.insert(figures(run)) || !(are_all_alike || is_telling(run)));
         before - self.runs.len()

@@ -5,12 +5,9 @@ use std::fmt::Display;
 use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 
-use super::columns::{Columns, Errors, Layout};
-use crate::input::{Table, TableSource, Wanted};
+use super::columns::{Columns, Errors, GROUPS, Layout};
+use crate::input::{Table, TableSource, Wanted, listed};
 use crate::{Error, Result};
-
-/// Columns that tell one set of curves from another, if the table has them.
-const GROUPS: [&str; 6] = ["cell", "model", "set", "radius", "algorithm", "method"];
 
 /// One replica at one checkpoint.
 #[derive(Clone, Copy, Debug)]
@@ -65,14 +62,22 @@ impl Logs {
     fn add(&mut self, table: Table, layout: &Layout, unnamed: &str) -> Result<()> {
         let (samples, iterations) = (table.numbers(&layout.samples), table.numbers("iterations"));
         let groups = self.group_of_each(&table, unnamed);
+        if samples.iter().all(|&count| count == 0.0) {
+            return Err(table.refuse(0, "samples is 0 in every row; count the samples used so far"));
+        }
         let is_wide = matches!(layout.errors, Errors::Wide(_));
         for (heading, replicas) in self.replica_of_each(&table, layout) {
-            let mut is_used = false;
-            for (record, &error) in table.numbers(heading).iter().enumerate() {
-                // An error before any sample has no place on a log scale. A gap in one replica's
-                // own column is a step at which only others were logged.
-                if samples[record] > 0.0 && !(is_wide && error.is_nan()) {
-                    is_used = true;
+            let errors = table.numbers(heading);
+            let mut last_logged = vec![0.0; self.groups.len()];
+            for record in (0..errors.len()).filter(|&record| !errors[record].is_nan()) {
+                last_logged[groups[record]] = samples[record].max(last_logged[groups[record]]);
+            }
+            for (record, &error) in errors.iter().enumerate() {
+                // A gap within a replica's own column is a step at which only others were logged.
+                let is_gap =
+                    is_wide && error.is_nan() && samples[record] < last_logged[groups[record]];
+                // An error before any sample has no place on a log scale.
+                if samples[record] > 0.0 && !is_gap {
                     self.groups[groups[record]].push(Entry {
                         replica: replicas[record],
                         samples: samples[record],
@@ -83,23 +88,13 @@ impl Logs {
                     });
                 }
             }
-            if !is_used {
-                return Err(Error::input(
-                    table.name(),
-                    format!(
-                        "`{heading}` has no value in any row where `{}` is above 0; count the samples \
-                     used so far, and give an error of inf where a replica diverged",
-                        layout.samples
-                    ),
-                ));
-            }
         }
         self.groups.retain(|_, entries| !entries.is_empty());
         if !layout.guesses.is_empty() {
             self.notes.insert(format!("read {}", layout.guesses.join(", ")));
         }
         if !table.ignored.is_empty() && table.labels("cell").is_none() {
-            let ignored = table.ignored.join(", ");
+            let ignored = listed(&table.ignored);
             self.notes.insert(format!(
                 "columns not used: {ignored}; if any tells curves apart, name it `cell`"
             ));

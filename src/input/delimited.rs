@@ -1,12 +1,13 @@
 //! Tables in delimited text, as people save them: any common separator, decimal commas, a title
 //! above the header, empty rows, an index column.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
-use super::table::{locate, unused};
+use super::table::{letters, locate, unused};
 use super::{Column, Table, Wanted};
 use crate::error::FileContext;
 use crate::{Error, Result};
@@ -121,6 +122,7 @@ impl Marks {
 /// The file's records, standing on its header: the record, under any separator, that names the
 /// most of the `likely` columns. A title may name some too, but no record like it follows a title.
 fn find_header<'a>(path: &'a Path, likely: &[Wanted]) -> Result<Records<'a>> {
+    let likely: Vec<_> = likely.iter().map(|own| letters(own.name)).collect();
     let mut best = (b',', 0);
     let mut best_score = (false, 0);
     for separator in SEPARATORS {
@@ -130,8 +132,8 @@ fn find_header<'a>(path: &'a Path, likely: &[Wanted]) -> Result<Records<'a>> {
             if !has_record {
                 break;
             }
-            let named =
-                likely.iter().filter(|own| records.fields().any(|field| own.is(field))).count();
+            let fields: HashSet<_> = records.fields().map(letters).collect();
+            let named = likely.iter().filter(|own| fields.contains(*own)).count();
             if named == likely.len() && named > 1 {
                 return Ok(records);
             }

@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use super::arrays::read_npy;
+use super::columnar::Format;
 use super::delimited::{HEADER_DEPTH, Marks, Records, SEPARATORS, parse_number};
 use super::extension;
 use crate::{Error, Result};
@@ -38,11 +39,18 @@ impl LabelledGrid {
                 Err(refuse(format!("its shape is {:?}", array.shape())))
             };
         }
+        if Format::of(path)?.is_some() {
+            return Err(refuse("a grid must be text or .npy".into()));
+        }
         for separator in SEPARATORS {
             let grid = Self::read_text(Records::open(path, separator)?, height, width)?;
             match grid.numbers.len() / width {
                 0 => {}
                 found if found == height => return Ok(grid),
+                found if found == height + 1 => {
+                    let header = "if the first is a header, remove it or add an index column";
+                    return Err(refuse(format!("it has {found} rows of numbers ({header})")));
+                }
                 found => return Err(refuse(format!("it has {found} rows of numbers"))),
             }
         }
@@ -64,7 +72,9 @@ impl LabelledGrid {
                 _ if cells.len() != width => {
                     format!("{} fields; the grid is {width} wide", cells.len())
                 }
-                Some(cell) => format!("{cell:?} must be a plain number"),
+                Some(cell) => {
+                    format!("{cell:?} must be a plain number, in a grid of {height} by {width}")
+                }
                 None => String::new(),
             };
             let texts = || cells.iter().map(|&cell| cell.to_owned()).collect();

@@ -43,13 +43,17 @@ impl<'a> Wanted<'a> {
 
     /// Whether `heading` names this column, ignoring case, spaces and punctuation.
     pub fn is(&self, heading: &str) -> bool {
-        let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
         letters(heading) == letters(self.name)
     }
 
     pub(super) fn empty_column(&self) -> Column {
         if self.numeric { Column::Numbers(Vec::new()) } else { Column::Labels(Labels::default()) }
     }
+}
+
+/// What is compared of a heading.
+pub(super) fn letters(heading: &str) -> String {
+    heading.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase()
 }
 
 /// A column of text, each distinct text stored once.
@@ -220,9 +224,12 @@ pub(super) fn locate<'a>(
     headings: &[String],
     wanted: &[Wanted<'a>],
 ) -> Result<Vec<(Wanted<'a>, usize)>> {
-    let mut found = Vec::new();
+    let (mut found, mut places) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    for (at, heading) in headings.iter().enumerate() {
+        places.entry(letters(heading)).or_default().push(at);
+    }
     for column in wanted {
-        let mut matches = (0..headings.len()).filter(|&at| column.is(&headings[at]));
+        let mut matches = places.get(&letters(column.name)).into_iter().flatten().copied();
         let problem = match (matches.next(), matches.next()) {
             (Some(at), None) => {
                 found.push((*column, at));

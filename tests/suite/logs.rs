@@ -78,8 +78,10 @@ fn a_column_per_seed() {
         wide(|seed| format!("r{seed}/gap,r{seed}/loss"), |error| format!("{error},1")),
     );
     desk.refuses("fit b.csv", &["`r0/gap`", "--error"]);
-    desk.write("c.csv", "step,s0,s1\n1,0.5,\n2,0.4,\n")
-        .refuses("fit c.csv", &["`s1` has no value"]);
+    assert_exact(&desk.json("fit a.csv --error *"));
+    // One column ends early, and one never has a value.
+    desk.write("c.csv", "step,s0,s1,s2\n1,0.5,0.6,\n2,0.4,nan,\n");
+    assert_eq!(desk.json("fit c.csv")[0]["diverged"], 2);
     assert_exact(&desk.json("fit b.csv --error */gap"));
 }
 
@@ -123,7 +125,8 @@ fn a_resumed_run_repeats_a_step() {
 
 #[test]
 fn steps_at_which_nobody_logged_an_error_are_no_divergence() {
-    let gappy = |seed, step| format!("{seed},{},\n{}", step - 1.0, plain(seed, step));
+    let gappy =
+        |seed, step| format!("{seed},{},\n{seed},{step},\n{}", step - 1.0, plain(seed, step));
     assert_exact(&Desk::new().write("a.csv", long("seed,step,error", gappy)).json("fit a.csv"));
 }
 

@@ -151,7 +151,7 @@ fn fit_reads_another_programs_table_however_it_is_saved() {
     );
     let fits = desk.json("fit a/runs.csv");
     let mut same = desk.json("fit b/runs.csv");
-    assert!(same[0]["notes"].take().as_str().unwrap().contains("not used: Note"));
+    assert!(same[0]["notes"].take().as_str().unwrap().contains("not used: `Note`"));
     assert_eq!(fits, same);
     let expected = analyse(&curves, Criterion::RootMeanSquare, &[]);
     assert_close(
@@ -160,7 +160,7 @@ fn fit_reads_another_programs_table_however_it_is_saved() {
         1e-12,
     );
     assert_eq!(fits[0]["verdict"], "slower");
-    assert!(desk.run("fit b/runs.csv").err.contains("not used: Note"));
+    assert!(desk.run("fit b/runs.csv").err.contains("not used: `Note`"));
     assert_eq!(desk.json("fit a/runs.csv --quantile 0.9")[0]["criterion"], "quantile 0.9");
 
     desk.write("short.csv", "replica,samples,error\n0,1,1\n0,2,1\n1,1,1\n")
