@@ -203,12 +203,16 @@ impl Case<'_> {
     fn transient(&self) -> String {
         let start = self.start();
         let step = self.clues.step.map(|(scale, _)| format!("with step scale {scale}, "));
+        let penalty = self.clues.rounded_row.as_ref().map(|row| {
+            format!(", on its way to the penalty in {row}; a reward of -inf would leave that out")
+        });
         format!(
             "a transient: {}a run without noise still has an error of {} where the window starts, \
-             against {} measured",
+             against {} measured{}",
             step.unwrap_or_default(),
             significant(self.fit.expected.transient.at(start.budget), 2),
-            significant(start.error.value, 2)
+            significant(start.error.value, 2),
+            penalty.unwrap_or_default()
         )
     }
 
@@ -245,10 +249,13 @@ impl Case<'_> {
                 "the learner solves the nominal problem (robust = false)".to_owned()
             }
             _ if !is_visible => return None,
-            Clues { rounded_row: Some(ref row), .. }
-                if self.fit.metric == Metric::QError.name() =>
-            {
-                format!("rounding limits q_error in {row}, whose penalty leaves Q no digits for it")
+            Clues { rounded_row: Some(ref row), .. } if !self.scores_policy() => {
+                return Some(format!(
+                    "rounding limits {}: a penalty makes Q so large in {row} that errors below {} \
+                     cannot be seen there",
+                    self.fit.metric,
+                    significant(expected.floor, 2)
+                ));
             }
             Clues { fixed_batch: Some(size), .. } if self.fit.metric == Metric::QError.name() => {
                 format!("batch stays at {size} while the budget grows")

@@ -3,7 +3,7 @@
 use super::critic::Critic;
 use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run, Task, ceil_log2};
 use crate::input::{Data, Settings, Value};
-use crate::model::{extremes, ordinary_span};
+use crate::model::{extremes, reward_unit};
 use crate::sample::splat;
 use crate::simd::{LANES, Lanes};
 use crate::{Parameters, Result};
@@ -159,9 +159,9 @@ impl Schedule {
     }
 
     /// The first ζ and its growth. ζ multiplies Q, so the named schedules measure it in the power
-    /// of two that the rewards span: the same model in other units then learns alike.
+    /// of two that the best rewards span: the same model in other units then learns alike.
     fn resolve(self, task: &Task) -> (f64, f64) {
-        let span = ordinary_span(task.rewards);
+        let span = reward_unit(task.layout, task.rewards);
         let unit = if span.is_normal() { libm::scalbn(1.0, -libm::ilogb(span)) } else { 1.0 };
         match self {
             Self::Geometric => (unit, 2.0),

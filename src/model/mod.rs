@@ -25,7 +25,7 @@ pub use builder::ModelBuilder;
 pub use distances::Distances;
 pub use layout::Layout;
 pub use names::ActionName;
-pub(crate) use penalties::{anchor_row, ordinary_span};
+pub(crate) use penalties::{anchor_row, best_rewards, reward_unit};
 pub use policy::Policy;
 pub use source::ModelSource;
 pub use sparse::{Row, SparseRows};
@@ -41,6 +41,8 @@ use crate::{Result, Watcher};
 pub const MAX_STATES: usize = 10_000_000;
 /// The most transitions with positive probability that a model may have.
 pub const MAX_TRANSITIONS: usize = 500_000_000;
+/// The share of a figure, or of the terms in a sum, that counts as rounding.
+pub(crate) const ROUNDING: f64 = 64.0 * f64::EPSILON;
 
 /// A Markov decision process: the centre of every uncertainty set.
 #[derive(Clone, Debug)]

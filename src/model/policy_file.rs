@@ -1,5 +1,6 @@
 //! Policies as users write them, and as this program prints them.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -55,17 +56,14 @@ fn in_state(model: &Model, state: usize, problem: String) -> Error {
     Error::Input(format!("state {}: {problem}", model.state_name(state)))
 }
 
-/// The row of `state` for the action called `name`, or else what is wrong with that.
-fn row_of(model: &Model, state: usize, name: &str) -> std::result::Result<usize, String> {
-    model.find_row(state, name).ok_or_else(|| {
-        let own: Vec<_> = model.layout().rows_of(state).map(|row| model.action_name(row)).collect();
-        format!("action {name}: state {} has only {}", model.state_name(state), own.join(", "))
-    })
+fn lacks(model: &Model, state: usize, action: impl Display) -> String {
+    let own: Vec<_> = model.layout().rows_of(state).map(|row| model.action_name(row)).collect();
+    format!("action {action}: state {} has only {}", model.state_name(state), own.join(", "))
 }
 
 fn read_json(path: &Path) -> Result<Listed> {
-    let expected = "give a list with an action or a list of probabilities for each state, or what \
-                    `solve --json` or `learn --json` printed";
+    let expected = "give a list with an action or a list of probabilities for each state, or \
+                    JSON with such a `policy`, as `solve` and `learn` print";
     let parsed: serde_json::Value =
         serde_json::from_slice(&std::fs::read(path).reading(path)?).reading(path)?;
     Listed::deserialize(parsed).map_err(|_| Error::input(path.display(), expected))
@@ -102,7 +100,11 @@ impl Listed {
             Self::Actions(actions) => {
                 check_length(actions.len())?;
                 for (state, action) in actions.iter().enumerate() {
-                    policy[row_of(model, state, &action.to_string()).map_err(Error::Input)?] = 1.0;
+                    // By number alone, since a named action may be called "1".
+                    let row = layout
+                        .rows_of(state)
+                        .find(|&row| model.action_number(row) as f64 == *action);
+                    policy[row.ok_or_else(|| Error::Input(lacks(model, state, action)))?] = 1.0;
                 }
             }
             Self::Shares(lists) => {
@@ -188,8 +190,9 @@ fn read_choices(
         check_probability(probability).map_err(|problem| table.refuse(record, problem))?;
         if probability > 0.0 {
             let action = table.labels(actions).map_or("", |labels| labels.of(record));
-            policy[row_of(model, state, action)
-                .map_err(|problem| table.refuse(record, problem))?] += probability;
+            let row = model.find_row(state, action);
+            policy[row.ok_or_else(|| table.refuse(record, lacks(model, state, action)))?] +=
+                probability;
         }
     }
     Ok(policy)

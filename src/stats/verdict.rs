@@ -99,7 +99,8 @@ impl Evidence<'_> {
     pub fn verdict(&self) -> (Verdict, Option<Unsettled>) {
         let last = self.curves.errors.column(self.window.end - 1);
         if last.iter().all(|&error| error == 0.0) {
-            (Verdict::Solved, None)
+            // An error that is known to stay can still be hidden by rounding.
+            (if self.expected.floor > 0.0 { Verdict::Floor } else { Verdict::Solved }, None)
         } else if self.diverged > 0 || self.window.len() < LEAST_WINDOW {
             (Verdict::Inconclusive, None)
         } else if self.has_stalled() && self.may_stay() {

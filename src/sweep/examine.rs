@@ -7,13 +7,14 @@ use super::method::{MaxLevel, Method, StepRule, level_for};
 use crate::Result;
 use crate::exact::{Figure, Solution};
 use crate::learn::{Convergence, Estimate, Metric, Step, ceil_log2};
+use crate::model::ROUNDING;
 use crate::sample::{Rule, splat};
 use crate::sets::Adversary;
 use crate::simd::Lanes;
 use crate::stats::{self, Expectation, Transient};
 use crate::store::{Clues, Theory};
 use crate::theory::{
-    self, Excess, Judge, Noise, Precision, ROUNDING, Recursion, Rehearsal, Truth, Variances, World,
+    self, Excess, Judge, Noise, Precision, Recursion, Rehearsal, Truth, Variances, World,
 };
 
 /// The algorithms that the paper has theorems for.
@@ -284,17 +285,21 @@ impl<'a> Examiner<'a> {
         let batch = self.fixed("batch").map(|size| theory::batch_floor(&self.one_estimate(), size));
         let floor = |&metric: &Metric| {
             let bias = end.map_or(Ok(0.0), |end| self.error_of(end, metric))?;
-            let of_rows =
-                batch.unwrap_or(0.0).max(self.rounded_row().map_or(0.0, |(_, hidden)| hidden));
-            Ok(libm::hypot(bias, if metric == Metric::QError { of_rows } else { 0.0 }))
+            let hidden = |values| self.hidden(values).map_or(0.0, |(_, error)| error);
+            let more = match metric {
+                Metric::QError => hidden(&self.cell.truth.solution.q).max(batch.unwrap_or(0.0)),
+                Metric::VError => hidden(&self.cell.truth.solution.v),
+                Metric::GainError | Metric::PolicyGap => 0.0,
+            };
+            Ok(libm::hypot(bias, more))
         };
         self.method.metrics.iter().map(floor).collect()
     }
 
-    /// The row with the largest Q, and the error that rounding hides there, if that is more than it
-    /// hides in any ordinary row.
-    fn rounded_row(&self) -> Option<(usize, f64)> {
-        let sizes = self.cell.truth.solution.q.iter().map(|q| ROUNDING * q.abs()).enumerate();
+    /// The place of the largest of some true `values`, and the error that rounding hides there, if
+    /// that is far more than it hides in any ordinary one.
+    fn hidden(&self, values: &[f64]) -> Option<(usize, f64)> {
+        let sizes = values.iter().map(|value| ROUNDING * value.abs()).enumerate();
         sizes
             .max_by(|a, b| a.1.total_cmp(&b.1))
             .filter(|&(_, hidden)| hidden > 1e4 * self.cell.truth.resolution)
@@ -343,7 +348,9 @@ impl<'a> Examiner<'a> {
             fixed_batch: self.fixed("batch"),
             fixed_actor_steps: self.fixed("actor_steps"),
             rare_event,
-            rounded_row: self.rounded_row().map(|(row, _)| model.row_name(row)),
+            rounded_row: self
+                .hidden(&self.cell.truth.solution.q)
+                .map(|(row, _)| model.row_name(row)),
             action_gap: least_gap.map(|(state, gap)| (model.state_name(state), gap)),
             excess: limit
                 .and_then(|limit| limit.excess(start, work))

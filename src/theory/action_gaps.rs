@@ -67,9 +67,12 @@ fn doubling(iterations: f64) -> usize {
 fn follow(recursion: &Recursion, step: Step, steps: usize, seed: u64, sums: &mut [[f64; 2]]) {
     let mut real = Paths::new(recursion, step.scale, seed);
     let mut ideal = Paths::new(recursion, step.scale, seed);
-    let exact = &recursion.truth.solution.q;
-    for (z, q) in real.z.iter_mut().zip(exact) {
-        *z = Lanes::splat(step.offset.sqrt() * (exact[0] - q));
+    // The first update is made exactly: it takes a penalised row all the way to its penalty, where
+    // the diffusion would only creep.
+    let first_error =
+        |row: usize| step.at(0) * recursion.rewards[row] - recursion.truth.solution.q[row];
+    for (row, z) in real.z.iter_mut().enumerate() {
+        *z = Lanes::splat(step.offset.sqrt() * (first_error(row) - first_error(0)));
     }
     for taken in 1..=steps {
         let time = step.offset * libm::exp(taken as f64 * STEP / step.scale);

@@ -5,14 +5,11 @@ use std::collections::HashMap;
 use super::{Truth, World};
 use crate::exact::{Problem, Solver};
 use crate::learn::{Estimate, Metric};
-use crate::model::{Layout, Policy};
+use crate::model::{Layout, Policy, ROUNDING};
 use crate::sample::copy_lane;
 use crate::sets::Ball;
 use crate::simd::Lanes;
 use crate::{Error, Result};
-
-/// An error below this share of the figure itself counts as 0.
-pub const ROUNDING: f64 = 64.0 * f64::EPSILON;
 
 /// Told of each few estimates of every row that a group makes. An error from it ends the run.
 pub type Progress<'a> = &'a dyn Fn(u64) -> Result<()>;

@@ -17,7 +17,7 @@ mod variance;
 
 pub use action_gaps::Excess;
 pub use floor::{batch_floor, biased_limit};
-pub use judge::{Judge, Progress, ROUNDING, policy_of};
+pub use judge::{Judge, Progress, policy_of};
 pub use noiseless::Rehearsal;
 pub use recursion::{Noise, Precision, Recursion};
 pub use truth::{Truth, World};

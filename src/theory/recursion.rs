@@ -50,6 +50,7 @@ pub enum Precision {
 pub struct Recursion<'a> {
     pub(super) deviations: Vec<f64>,
     layout: &'a Layout,
+    pub(super) rewards: &'a [f64],
     pub(super) truth: &'a Truth,
     worst: SparseRows,
     /// Per row, how far its Q* lies below the best in its state.
@@ -68,6 +69,7 @@ impl<'a> Recursion<'a> {
         Self {
             deviations: variances.iter().map(|variance| variance.sqrt()).collect(),
             layout,
+            rewards: world.model.rewards(),
             truth,
             worst: world.problem().worst_rows(&truth.solution.v),
             shortfalls: shortfalls.collect(),

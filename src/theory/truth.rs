@@ -110,10 +110,7 @@ impl World {
         let (is_unique, rough_gap, tuning_gap, tuning) = Default::default();
         let (solution, is_optimum) = (self.problem().solve(policy)?, policy.is_none());
         let remote = remote_rows(self.problem(), &solution, REMOTE / 2.0);
-        let near = solution.q.iter().zip(remote).filter(|(_, is_remote)| !is_remote);
-        let mut sizes: Vec<_> = near.map(|(q, _)| q.abs()).collect();
-        let middle = sizes.len() / 2;
-        let resolution = 1e-11 * *sizes.select_nth_unstable_by(middle, f64::total_cmp).1;
+        let resolution = 1e-11 * typical_size(&solution, self.model.rewards(), &remote);
         let anchor = anchor_row(self.model.layout(), self.model.rewards());
         Ok(Arc::new(Truth {
             solution,
@@ -148,6 +145,20 @@ impl World {
         (rewards != self.model.rewards())
             .then(|| Self::new(Arc::new(self.model.with_rewards(rewards)), self.set.clone()))
     }
+}
+
+/// The median size of Q in the rows that are not `remote`, unless nearly all of that is an offset, as
+/// from a penalised first state.
+fn typical_size(solution: &Solution, rewards: &[f64], remote: &[bool]) -> f64 {
+    let median = |of: &dyn Fn(usize) -> f64| {
+        let mut all: Vec<_> = (0..remote.len()).filter(|&row| !remote[row]).map(of).collect();
+        let middle = all.len() / 2;
+        *all.select_nth_unstable_by(middle, f64::total_cmp).1
+    };
+    let centre = median(&|row| solution.q[row]);
+    let scatter =
+        median(&|row| (solution.q[row] - centre).abs() + (rewards[row] - solution.gain).abs());
+    median(&|row| solution.q[row].abs()).min(1024.0 * scatter)
 }
 
 /// Per row, whether the policy never takes it and its Q is this many times V's size below V.

@@ -59,7 +59,7 @@ fn minus_infinity_and_a_zero_row_mean_no_such_action() {
 #[test]
 fn a_penalty_does_not_stall_the_actor() {
     // Contamination 0.1 is discounting by 0.9 from the worse state: 0.9 × 0.3 / (1 − 0.891) = 270/109.
-    for penalty in ["-1e9", "-1e20"] {
+    for penalty in ["-700", "-1e9", "-1e20"] {
         let command = "learn m.csv --set contamination --radius 0.1 --algorithm actor-critic --iterations 1024";
         assert_close(
             &[number(&with_penalty(penalty).json(command)["gain"])],
@@ -219,11 +219,11 @@ fn rewriting_a_model_changes_no_verdict() {
 /// A correct program fails the first part about once in fifty seeds, and never the second.
 #[test]
 fn a_penalty_hides_no_error_unless_the_verdict_says_so() {
-    let fit = |penalty, step: &str| {
-        let method = format!("{{ kind = 'q-learning', iterations = 16384, step = {step} }}");
+    let fit = |penalty, settings: &str| {
+        let method = format!("{{ kind = 'q-learning', {settings} }}");
         Written::of("ride-hailing").with_dominated(penalty).fit(256, &method)
     };
-    for fit in [fit(1e12, "'auto'"), fit(1e20, "'auto'")] {
+    for fit in [fit(1e12, "iterations = 'auto'"), fit(1e20, "iterations = 16384")] {
         assert_eq!(fit["verdict"], "consistent", "{fit}");
         assert_close(
             &[number(&fit["constant"]) / number(&fit["predicted_constant"])],
@@ -232,6 +232,39 @@ fn a_penalty_hides_no_error_unless_the_verdict_says_so() {
         );
     }
     // A first step below 1 must work its way down to the penalty, so it has to be the real one.
-    let slow = fit(1e16, "{ scale = 8, offset = 9 }");
-    assert!(slow["cause"].as_str().unwrap().contains("rounding limits q_error in state"), "{slow}");
+    let slow = fit(1e16, "iterations = 16384, step = { scale = 8, offset = 9 }");
+    assert!(slow["cause"].as_str().unwrap().contains("rounding limits q_error"), "{slow}");
+}
+
+#[test]
+fn the_actors_step_comes_from_the_best_rewards_alone() {
+    let step = |desk: &Desk, model: &str| {
+        let command =
+            format!("learn {model} --set tv --radius 0.1 --algorithm actor-critic --iterations 1");
+        number(&desk.json(&command)["parameters"]["actor_step"])
+    };
+    for penalty in ["-1", "-700", "-1e9"] {
+        assert_eq!(step(&with_penalty(penalty), "m.csv"), 0.5);
+    }
+    // Its rewards nearly tie at the top, which makes no penalty of the rest.
+    assert_eq!(step(&Desk::new(), "gap-ladder:states=16"), 1.0);
+}
+
+/// It follows from the true model, whatever the seed.
+#[test]
+fn a_penalised_first_state_is_never_solved_by_rounding() {
+    for penalty in [1e9, 1e20] {
+        let shift = |(state, reward, next): Action| {
+            (state + 1, reward, next.into_iter().map(|(to, p)| (to + 1, p)).collect())
+        };
+        let mut rows = vec![(0, -penalty, vec![(1, 1.0)])];
+        rows.extend(Written::of("control-loop").0.into_iter().map(shift));
+        let (desk, mut file) = (Desk::new(), Vec::new());
+        Written(rows).model().write_parquet(&mut file).unwrap();
+        let methods = "{ kind = ['q-learning', 'critic', 'plug-in'], iterations = 4096 }";
+        let text = sweep(64, "'m.parquet'", "{ kind = 'tv', radius = 0 }", methods);
+        for fit in desk.write("m.parquet", file).fits(&text) {
+            assert_ne!(fit["verdict"], "solved", "{fit}");
+        }
+    }
 }

@@ -17,7 +17,9 @@ const NAMED: &str = r#"
 fn printed_policies_come_back_with_their_gain() {
     let desk = Desk::new();
     desk.write("m.csv", format!("{HEADER}\n{UNEVEN}")).write("m.toml", NAMED);
-    for model in ["m.csv", "m.toml", "ride-hailing"] {
+    let numerals = NAMED.replace("\"keep going\"", "1").replace("replace", "2").replace("run", "1");
+    desk.write("numerals.toml", numerals);
+    for model in ["m.csv", "m.toml", "numerals.toml", "ride-hailing"] {
         let subject = format!("{model} --set tv --radius 0.05");
         let commands = [
             "solve",

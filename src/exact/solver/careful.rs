@@ -7,14 +7,12 @@
 
 use super::{LOOSEST, MOST_WORK, Solver};
 use crate::exact::graph;
-use crate::model::{Policy, extremes, span};
+use crate::model::{Policy, ROUNDING, extremes, span};
 use crate::{Error, Result};
 
 /// λ for each stage. The last serve a chain that takes up to about 10¹⁰⁰ steps to be absorbed.
 const DISCOUNTS: [f64; 12] =
     [1e-9, 1e-12, 1e-15, 1e-18, 1e-21, 1e-25, 1e-30, 1e-40, 1e-60, 1e-90, 1e-130, 1e-130];
-/// The share of the terms in a state's equation that counts as rounding.
-const ROUNDING: f64 = 64.0 * f64::EPSILON;
 /// A certificate that is this share of the gain, and of nearly every reward collected, needs no
 /// second look. Both are measured from the centre.
 const TIGHT: f64 = 1e-9;

@@ -19,7 +19,7 @@ mod careful;
 use super::chain::Chain;
 use super::linear::LinearSolver;
 use super::{Problem, Solution, graph, parallel};
-use crate::model::{Policy, extremes, span};
+use crate::model::{Policy, best_rewards, extremes, span};
 use crate::sets::Adversary;
 use crate::{Error, Result};
 
@@ -72,8 +72,7 @@ impl<'a> Solver<'a> {
     pub fn new(problem: Problem<'a>) -> Self {
         let layout = problem.model.layout();
         let zeros = vec![0.0; layout.states()];
-        let best = |rows| extremes(&problem.model.rewards()[rows]).1;
-        let best: Vec<f64> = layout.by_state().map(best).collect();
+        let best = best_rewards(layout, problem.model.rewards());
         Self {
             problem,
             nature: Adversary::new(problem.ball, &zeros),
