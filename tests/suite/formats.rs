@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::support::{Desk, assert_close, files, number, records};
+use slopewise::store::FORMAT;
+
+use crate::support::{Desk, Record, assert_close, files, number, records};
 
 fn copy(from: &Path, desk: &Desk, to: &str) {
     for path in files(from) {
@@ -14,49 +16,60 @@ fn copy(from: &Path, desk: &Desk, to: &str) {
     }
 }
 
-fn format_1() -> Desk {
+fn fixture(format: u32) -> Desk {
     let desk = Desk::new();
-    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"), &desk, ".");
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    copy(&fixtures.join(format!("format-{format}")), &desk, ".");
     desk
 }
 
 #[test]
-fn a_format_1_sweep_gives_the_fits_stored_with_it() {
-    let desk = format_1();
-    let (stored, fits) = (records(&desk.path("sweep/fits.parquet")), desk.json("fit sweep"));
-    assert_eq!((stored.len(), fits.as_array().unwrap().len()), (8, 8));
-    for (then, now) in stored.iter().zip(fits.as_array().unwrap()) {
-        assert_eq!([&now["cell"], &now["metric"]], [&then["cell"], &then["metric"]]);
-        assert_close(
-            &[number(&now["final_error"])],
-            &[then["final_error"].parse().unwrap()],
-            1e-12,
-        );
+fn a_sweep_of_each_format_gives_the_fits_stored_with_it() {
+    for desk in (1..=FORMAT).map(fixture) {
+        let (stored, fits) = (records(&desk.path("sweep/fits.parquet")), desk.json("fit sweep"));
+        assert_eq!((stored.len(), fits.as_array().unwrap().len()), (8, 8));
+        for (then, now) in stored.iter().zip(fits.as_array().unwrap()) {
+            assert_eq!([&now["cell"], &now["metric"]], [&then["cell"], &then["metric"]]);
+            assert_close(
+                &[number(&now["final_error"])],
+                &[then["final_error"].parse().unwrap()],
+                1e-12,
+            );
+        }
+        desk.run("report sweep");
+        assert!(desk.read("sweep/report.html").contains("<svg"));
     }
-    desk.run("report sweep");
-    assert!(desk.read("sweep/report.html").contains("<svg"));
 }
 
 #[test]
-fn a_format_1_profile_gives_its_report() {
-    let desk = format_1();
-    desk.run("report profile");
-    assert!(desk.read("profile/report.html").contains("control-loop, tv 0.1"));
+fn a_profile_of_each_format_gives_its_report() {
+    for desk in (1..=FORMAT).map(fixture) {
+        desk.run("report profile");
+        assert!(desk.read("profile/report.html").contains("control-loop, tv 0.1"));
+    }
 }
 
-/// If this fails, a seed now gives other rows under the same key. Change `ENGINE`.
+/// If this fails, a seed now gives other rows. Change `ENGINE`, and hold it to rows stored with that.
 #[test]
 fn a_cell_with_the_same_key_has_the_same_rows() {
-    let desk = format_1();
+    let desk = fixture(FORMAT);
     desk.run("run sweep/record/sweep.toml --out again");
-    let (then, now) = (desk.rows("sweep"), desk.rows("again"));
-    assert_eq!(then.len(), now.len());
-    assert!(then == now || then.iter().all(|old| now.iter().all(|new| new["cell"] != old["cell"])));
+    assert!(desk.rows("sweep") == desk.rows("again"));
+}
+
+#[test]
+fn running_in_a_format_1_folder_archives_its_rows_whole() {
+    let desk = fixture(1);
+    let before = desk.rows("sweep");
+    desk.run("run sweep/record/sweep.toml --out sweep");
+    assert!(desk.rows("sweep/archive") == before);
+    let is_new = |row: &Record| before.iter().all(|old| old["cell"] != row["cell"]);
+    assert!(desk.rows("sweep").len() == before.len() && desk.rows("sweep").iter().all(is_new));
 }
 
 #[test]
 fn a_later_format_is_refused_and_left_alone() {
-    let desk = format_1();
+    let desk = fixture(1);
     let manifest =
         desk.read("sweep/record/manifest.json").replace("\"format\": 1", "\"format\": 99");
     desk.write("sweep/record/manifest.json", &manifest);
