@@ -226,7 +226,8 @@ impl Case<'_> {
         };
         let gap = significant(*gap, 2);
         Some(format!(
-            "a small action gap: noise still swaps the best action for another, {effect}; the least gap is {gap}, in state {state}"
+            "a small action gap: noise still swaps the best action for another, {effect}; the \
+             least gap is {gap}, in state {state}"
         ))
     }
 

@@ -37,7 +37,7 @@ impl Learner for QLearning {
     }
 }
 
-/// Q, anchored at its first row unless that pays a forbidding penalty, and its greatest entry in each state.
+/// Q, anchored at its first row unless that is forbidden, and its greatest entry in each state.
 #[derive(Clone, Debug)]
 pub struct Table {
     /// Per row.

@@ -145,7 +145,8 @@ pub(super) fn check_reward(reward: f64) -> std::result::Result<(), String> {
         return Ok(());
     }
     Err(format!(
-        "reward = {reward:e}: must be a number up to {MAX_REWARD:e}, or -inf for an action that is not available"
+        "reward = {reward:e}: must be a number up to {MAX_REWARD:e}, or -inf for an action \
+         that is not available"
     ))
 }
 

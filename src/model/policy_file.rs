@@ -143,7 +143,8 @@ fn put(
     for (column, share) in shares.enumerate().filter(|&(_, share)| share != 0.0) {
         let problem = || {
             format!(
-                "it lacks the action in column {column} (counting from 0), which has probability {share}; write 0 there"
+                "it lacks the action in column {column} (counting from 0), which has \
+                 probability {share}; write 0 there"
             )
         };
         policy[row_of(column).ok_or_else(|| in_state(model, state, problem()))?] += share;
