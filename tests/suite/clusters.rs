@@ -118,7 +118,7 @@ fn a_run_on_another_node_counts_until_its_heartbeat_stops() {
 #[test]
 fn a_run_that_stood_still_does_not_report_on_its_successors_sweep() {
     let (desk, expected) = unbroken(8, 32);
-    desk.write("slow.toml", sweep(8, r#""control-loop""#, LIGHT, &q_learning(1 << 24)));
+    desk.write("slow.toml", sweep(8, r#""control-loop""#, LIGHT, &q_learning(1 << 26)));
     let mut first = start(&desk, "run slow.toml --out out", "log");
     wait_until(|| !work_files(&desk, "ready").is_empty());
     signal(&first, "STOP");
