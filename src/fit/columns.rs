@@ -34,7 +34,7 @@ pub struct Columns {
 
 /// The headings of one table that are used.
 #[derive(Debug)]
-pub(super) struct Layout {
+pub(super) struct Headings {
     pub samples: String,
     pub errors: Errors,
     /// What was taken for what, where the user did not say.
@@ -51,7 +51,7 @@ pub(super) enum Errors {
 
 impl Columns {
     /// A table needs no column of replicas if it `has_siblings`.
-    pub(super) fn locate(&self, source: TableSource, has_siblings: bool) -> Result<Layout> {
+    pub(super) fn locate(&self, source: TableSource, has_siblings: bool) -> Result<Headings> {
         let named = [&self.replica, &self.samples, &self.error].into_iter().flatten();
         let usual = REPLICA.into_iter().chain(SAMPLES).chain(ERROR);
         let likely: Vec<_> = named.map(String::as_str).chain(usual).collect();
@@ -65,7 +65,7 @@ impl Columns {
         };
         let (samples, errors) =
             locate().map_err(|problem: String| Error::input(source.name().display(), problem))?;
-        Ok(Layout { samples, errors, guesses: search.guesses })
+        Ok(Headings { samples, errors, guesses: search.guesses })
     }
 
     fn errors(&self, search: &mut Search, samples: &str, has_siblings: bool) -> Found<Errors> {

@@ -2,9 +2,7 @@
 
 use super::{Fit, remedy};
 use crate::learn::Metric;
-use crate::stats::{
-    BAND, LEAST_REPLICAS, LEAST_WINDOW, Point, THEORY, Unsettled, VISIBLE_FLOOR, Verdict,
-};
+use crate::stats::{BAND, LEAST_REPLICAS, LEAST_WINDOW, Point, THEORY, Unsettled, Verdict};
 use crate::store::Clues;
 use crate::text::{counted, fixed, significant};
 
@@ -243,8 +241,7 @@ impl Case<'_> {
 
     fn floor(&self) -> Option<String> {
         let expected = &self.fit.expected;
-        let is_visible =
-            expected.floor > VISIBLE_FLOOR / 2.0 * self.fit.analysis.last().error.value;
+        let is_visible = expected.floor_shows_in(self.fit.analysis.last().error.value);
         let source = match *self.clues {
             _ if expected.is_misdirected => {
                 "the learner solves the nominal problem (robust = false)".to_owned()

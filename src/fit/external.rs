@@ -108,7 +108,7 @@ impl<'a> Replicas<'a> {
 
     /// Errors are averaged checkpoint by checkpoint, so every replica must have the same ones.
     fn check_alignment(&mut self) -> Result<()> {
-        // The commonest length, so that the odd run out is the one blamed.
+        // The median length, so that the odd run out is the one blamed.
         let mut by_length: Vec<_> = self.runs.iter().collect();
         by_length.sort_by_key(|run| run.len());
         let usual = by_length[by_length.len() / 2];

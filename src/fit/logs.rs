@@ -5,7 +5,7 @@ use std::fmt::Display;
 use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 
-use super::columns::{Columns, Errors, GROUPS, Layout};
+use super::columns::{Columns, Errors, GROUPS, Headings};
 use crate::input::{Table, TableSource, Wanted, listed};
 use crate::{Error, Result};
 
@@ -42,14 +42,14 @@ pub(super) struct Logs {
 impl Logs {
     pub fn read(sources: &[TableSource], columns: &Columns) -> Result<Self> {
         let read = |&source: &TableSource| {
-            let layout = columns.locate(source, sources.len() > 1)?;
-            Ok((read_table(source, &layout)?, layout))
+            let used = columns.locate(source, sources.len() > 1)?;
+            Ok((read_table(source, &used)?, used))
         };
         let tables: Vec<Result<_>> = sources.par_iter().map(read).collect();
         let (mut logs, name) = (Self::default(), shared_name(sources));
         for table in tables {
-            let (table, layout) = table?;
-            logs.add(table, &layout, &name)?;
+            let (table, used) = table?;
+            logs.add(table, &used, &name)?;
         }
         Ok(logs)
     }
@@ -59,14 +59,14 @@ impl Logs {
         self.tables[entry.table as usize].refuse(entry.record as usize, problem)
     }
 
-    fn add(&mut self, table: Table, layout: &Layout, unnamed: &str) -> Result<()> {
-        let (samples, iterations) = (table.numbers(&layout.samples), table.numbers("iterations"));
+    fn add(&mut self, table: Table, used: &Headings, unnamed: &str) -> Result<()> {
+        let (samples, iterations) = (table.numbers(&used.samples), table.numbers("iterations"));
         let groups = self.group_of_each(&table, unnamed);
         if samples.iter().all(|&count| count == 0.0) {
             return Err(table.refuse(0, "samples is 0 in every row; count the samples used so far"));
         }
-        let is_wide = matches!(layout.errors, Errors::Wide(_));
-        for (heading, replicas) in self.replica_of_each(&table, layout) {
+        let is_wide = matches!(used.errors, Errors::Wide(_));
+        for (heading, replicas) in self.replica_of_each(&table, used) {
             let errors = table.numbers(heading);
             let mut last_logged = vec![0.0; self.groups.len()];
             for record in (0..errors.len()).filter(|&record| !errors[record].is_nan()) {
@@ -90,8 +90,8 @@ impl Logs {
             }
         }
         self.groups.retain(|_, entries| !entries.is_empty());
-        if !layout.guesses.is_empty() {
-            self.notes.insert(format!("read {}", layout.guesses.join(", ")));
+        if !used.guesses.is_empty() {
+            self.notes.insert(format!("read {}", used.guesses.join(", ")));
         }
         if !table.ignored.is_empty() && table.labels("cell").is_none() {
             let ignored = listed(&table.ignored);
@@ -128,10 +128,10 @@ impl Logs {
     fn replica_of_each<'a>(
         &mut self,
         table: &Table,
-        layout: &'a Layout,
+        used: &'a Headings,
     ) -> Vec<(&'a str, Vec<usize>)> {
         let mut place = |name: &str| self.replicas.insert_full(name.to_owned()).0;
-        match &layout.errors {
+        match &used.errors {
             Errors::Wide(headings) => {
                 headings.iter().map(|own| (&own[..], vec![place(own); table.records()])).collect()
             }
@@ -164,12 +164,12 @@ fn shared_name(sources: &[TableSource]) -> String {
     shared.unwrap_or_default()
 }
 
-fn read_table(source: TableSource, layout: &Layout) -> Result<Table> {
-    let (replica, errors) = match &layout.errors {
+fn read_table(source: TableSource, used: &Headings) -> Result<Table> {
+    let (replica, errors) = match &used.errors {
         Errors::Long { replica, error } => (replica.as_deref(), std::slice::from_ref(error)),
         Errors::Wide(headings) => (None, &headings[..]),
     };
-    let mut wanted = vec![Wanted::numbers(&layout.samples)];
+    let mut wanted = vec![Wanted::numbers(&used.samples)];
     wanted.extend(replica.map(Wanted::labels));
     wanted.extend(errors.iter().map(|heading| Wanted::numbers(heading).or_empty()));
     let extras = GROUPS.iter().chain(&["metric"]).map(|name| Wanted::labels(name));
@@ -185,7 +185,7 @@ fn read_table(source: TableSource, layout: &Layout) -> Result<Table> {
             Err(table.refuse(record, format!("{heading} = {}: {rule}", numbers[record])))
         })
     };
-    for heading in [&layout.samples, "iterations"] {
+    for heading in [&used.samples, "iterations"] {
         check(heading, |count| (0.0..f64::INFINITY).contains(&count), "must be finite, 0 or more")?;
     }
     for heading in errors {

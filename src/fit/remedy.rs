@@ -4,7 +4,7 @@
 use super::Fit;
 use crate::learn::MAX_ITERATIONS;
 use crate::sample::MAX_LEVEL;
-use crate::stats::{VISIBLE_FLOOR, Verdict};
+use crate::stats::Verdict;
 use crate::store::CellRecord;
 use crate::text::{round, significant};
 
@@ -60,7 +60,7 @@ pub(super) fn to_settle(fit: &Fit) -> String {
             ),
         };
     };
-    let is_rounded = fit.expected.floor > VISIBLE_FLOOR / 2.0 * fit.analysis.last().error.value;
+    let is_rounded = fit.expected.floor_shows_in(fit.analysis.last().error.value);
     if record.theory.clues.rounded_row.is_some() && is_rounded && !fit.expected.is_misdirected {
         return "write -inf as the reward of each forbidden action, which removes it".into();
     }
@@ -110,14 +110,13 @@ fn lift_floors(fit: &Fit, record: &CellRecord, needed: f64, changes: &mut Change
     let clues = &record.theory.clues;
     let last = fit.analysis.last();
     let later_error = (fit.expected.noise / needed.max(LONGER as f64 * last.budget)).sqrt();
-    let is_visible = |error: f64| fit.expected.floor > VISIBLE_FLOOR / 2.0 * error;
     if fit.expected.is_misdirected {
         return changes.own.push("robust = true".into());
     }
     if clues.fixed_actor_steps.is_some() {
         changes.own.push(r#"actor_steps = "auto""#.into());
     }
-    let is_ahead = is_visible(later_error.min(last.error.value));
+    let is_ahead = fit.expected.floor_shows_in(later_error.min(last.error.value));
     changes
         .removed
         .extend(clues.fixed_batch.filter(|_| is_ahead || !fit.expected.converges).map(|_| "batch"));
@@ -128,7 +127,7 @@ fn lift_floors(fit: &Fit, record: &CellRecord, needed: f64, changes: &mut Change
             changes.own.push(r#"max_level = "auto""#.into());
         }
         // On a kink the bias halves every two levels.
-        Some(level) if is_visible(last.error.value) && level < MAX_LEVEL => {
+        Some(level) if fit.expected.floor_shows_in(last.error.value) && level < MAX_LEVEL => {
             changes.own.push(format!("max_level = {}", (level + 8).min(MAX_LEVEL)));
         }
         _ => {}

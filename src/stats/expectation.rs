@@ -58,6 +58,11 @@ impl Transient {
 }
 
 impl Expectation {
+    /// Whether the floor is enough of `error` to be named as a cause.
+    pub(crate) fn floor_shows_in(&self, error: f64) -> bool {
+        self.floor > super::VISIBLE_FLOOR / 2.0 * error
+    }
+
     /// Whether noise is sure to be what is left in the end, but for the floor.
     pub fn noise_prevails(&self) -> bool {
         let start_fades = match self.converges {
