@@ -201,7 +201,7 @@ impl Case<'_> {
     fn transient(&self) -> String {
         let start = self.start();
         let step = self.clues.step.map(|(scale, _)| format!("with step scale {scale}, "));
-        let penalty = self.clues.rounded_row.as_ref().map(|row| {
+        let penalty = self.clues.rounded_row.as_ref().map(|(row, _)| {
             format!(", on its way to the penalty in {row}; a reward of -inf would leave that out")
         });
         format!(
@@ -241,20 +241,20 @@ impl Case<'_> {
 
     fn floor(&self) -> Option<String> {
         let expected = &self.fit.expected;
+        if let Some(row) = self.fit.row_limited_by_rounding() {
+            return Some(format!(
+                "rounding limits {}: a penalty makes Q so large in {row} that errors below {} \
+                 cannot be seen there",
+                self.fit.metric,
+                significant(expected.floor, 2)
+            ));
+        }
         let is_visible = expected.floor_shows_in(self.fit.analysis.last().error.value);
         let source = match *self.clues {
             _ if expected.is_misdirected => {
                 "the learner solves the nominal problem (robust = false)".to_owned()
             }
             _ if !is_visible => return None,
-            Clues { rounded_row: Some(ref row), .. } if !self.scores_policy() => {
-                return Some(format!(
-                    "rounding limits {}: a penalty makes Q so large in {row} that errors below {} \
-                     cannot be seen there",
-                    self.fit.metric,
-                    significant(expected.floor, 2)
-                ));
-            }
             Clues { fixed_batch: Some(size), .. } if self.fit.metric == Metric::QError.name() => {
                 format!("batch stays at {size} while the budget grows")
             }

@@ -23,6 +23,7 @@ pub use summary::Summary;
 
 use crate::Result;
 use crate::input::{Data, Value};
+use crate::learn::Metric;
 use crate::stats::{Analysis, Criterion, Curves, Expectation, analyse};
 use crate::store::{CellRecord, Manifest};
 
@@ -119,6 +120,17 @@ impl Fit {
     /// The constant that theory predicts, which is for the root mean square.
     pub fn predicted_constant(&self) -> Option<f64> {
         self.expected.constant.filter(|_| self.criterion == Criterion::RootMeanSquare)
+    }
+
+    /// The penalised row whose rounding makes most of a floor that shows, if one does.
+    fn row_limited_by_rounding(&self) -> Option<&str> {
+        let (row, hidden) = self.record.as_ref()?.theory.clues.rounded_row.as_ref()?;
+        let scores_values = [Metric::QError.name(), Metric::VError.name()].contains(&&*self.metric);
+        let is_cause = scores_values
+            && !self.expected.is_misdirected
+            && 2.0 * hidden >= self.expected.floor
+            && self.expected.floor_shows_in(self.analysis.last().error.value);
+        is_cause.then_some(row)
     }
 
     /// The algorithm in words: "q-learning (minibatch=8)".

@@ -60,8 +60,7 @@ pub(super) fn to_settle(fit: &Fit) -> String {
             ),
         };
     };
-    let is_rounded = fit.expected.floor_shows_in(fit.analysis.last().error.value);
-    if record.theory.clues.rounded_row.is_some() && is_rounded && !fit.expected.is_misdirected {
+    if fit.row_limited_by_rounding().is_some() {
         return "write -inf as the reward of each forbidden action, which removes it".into();
     }
     let allotment = &record.allotment;

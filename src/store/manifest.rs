@@ -149,8 +149,8 @@ pub struct Clues {
     pub fixed_actor_steps: Option<u64>,
     /// The rarest transition that makes much of the noise, in words, and its probability.
     pub rare_event: Option<(String, f64)>,
-    /// The row whose Q is so large that rounding hides its error, in words, if that makes the floor.
-    pub rounded_row: Option<String>,
+    /// The row whose Q is so large that rounding hides its error, in words, and the error hidden.
+    pub rounded_row: Option<(String, f64)>,
     /// The state with the least action gap that is no tie, and that gap.
     pub action_gap: Option<(String, f64)>,
     /// By what share the start and the action gaps together change N ε² where the fit window

@@ -350,7 +350,7 @@ impl<'a> Examiner<'a> {
             rare_event,
             rounded_row: self
                 .hidden(&self.cell.truth.solution.q)
-                .map(|(row, _)| model.row_name(row)),
+                .map(|(row, error)| (model.row_name(row), error)),
             action_gap: least_gap.map(|(state, gap)| (model.state_name(state), gap)),
             excess: limit
                 .and_then(|limit| limit.excess(start, work))

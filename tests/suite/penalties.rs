@@ -268,3 +268,17 @@ fn a_penalised_first_state_is_never_solved_by_rounding() {
         }
     }
 }
+
+/// The cause follows from the true model, whatever the seed.
+#[test]
+fn a_floor_that_rounding_did_not_make_is_not_blamed_on_a_penalty() {
+    let model = format!(
+        "{}\nforbidden = {{ reward = -1e9, next = [1, 0, 0] }}",
+        include_str!("../../data/control-loop.toml")
+    );
+    let method = "{ kind = 'q-learning', iterations = 16384, max_level = 2, step = { scale = 8, offset = 9 } }";
+    let text = sweep(256, "'m.toml'", "{ kind = 'tv', radius = 0.1 }", method);
+    let fit = &Desk::new().write("m.toml", model).fits(&text)[0];
+    assert!(fit["cause"].as_str().unwrap().contains("truncation bias"), "{fit}");
+    assert!(fit["remedy"].as_str().unwrap().contains("max_level"), "{fit}");
+}
