@@ -19,6 +19,7 @@ mod learners;
 mod logs;
 mod models;
 mod penalties;
+mod pinned;
 mod policies;
 mod profile;
 mod remedies;
