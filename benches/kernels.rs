@@ -23,7 +23,9 @@ const SETS: [(&str, f64); 3] = [("contamination", 0.1), ("tv", 0.1), ("wasserste
 const SEEDS: Seeds = Seeds { key: Digest([1; 32]), first_replica: 0, replicas: LANES };
 
 fn bits(criterion: &mut Criterion) {
-    let (cpu, mut stream, mut words) = (Cpu::detect().unwrap(), SEEDS.alone(0), [[0; LANES]; 256]);
+    let cpu = Cpu::detect().unwrap();
+    let mut stream = SEEDS.alone(0);
+    let mut words = [[0; LANES]; 256];
     let mut group = criterion.benchmark_group("bits");
     group.throughput(Throughput::Elements(words.as_flattened().len() as u64));
     group
@@ -44,11 +46,12 @@ fn estimates(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("estimate");
     for_each_case(|name, problem @ Problem { model, ball }| {
         let v: Vec<_> = problem.solve(None).unwrap().v.into_iter().map(Lanes::splat).collect();
-        let (simulator, cpu) = (Simulator::new(model), Cpu::detect().unwrap());
+        let simulator = Simulator::new(model);
+        let cpu = Cpu::detect().unwrap();
         let sampling =
             Sampling { source: Source::Table(&simulator), ball, rule: Rule::papers(ball, 14), cpu };
-        let (mut estimator, mut sigma) =
-            (sampling.estimator(SEEDS), vec![Lanes::ZERO; simulator.rows()]);
+        let mut estimator = sampling.estimator(SEEDS);
+        let mut sigma = vec![Lanes::ZERO; simulator.rows()];
         group.throughput(Throughput::Elements((LANES * sigma.len()) as u64));
         group.bench_function(name, |timer| {
             timer.iter(|| {

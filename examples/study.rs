@@ -33,8 +33,8 @@ fn main() -> Outcome {
 fn load(name: &str) -> Outcome<Vec<Fit>> {
     let fits = Fits::of_folder(&Folder::new(format!("data/runs/{name}")))?;
     fits.require_complete()?;
-    let (grid, mut table) =
-        (Summary::of(&fits).verdicts, csv::Writer::from_path(format!("reports/{name}.csv"))?);
+    let grid = Summary::of(&fits).verdicts;
+    let mut table = csv::Writer::from_path(format!("reports/{name}.csv"))?;
     for mut row in [grid.headings].into_iter().chain(grid.rows) {
         // The verdict's footnote stays in the sweep's own report.
         row.last_mut()
@@ -125,7 +125,8 @@ fn constants(fits: &[Fit]) -> Outcome {
 }
 
 fn gain(fits: &[Fit]) -> Outcome {
-    let (model, mut series) = (Model::load("control-loop")?, Vec::new());
+    let model = Model::load("control-loop")?;
+    let mut series = Vec::new();
     for own in fits.chunk_by(|a, b| cell(a).set == cell(b).set) {
         let CellRecord { set, radius, .. } = cell(&own[0]);
         let ball = UncertaintySet::new(set, *radius, &model)?.ball;

@@ -157,7 +157,8 @@ pub fn fit(
 
 /// Rebuilds a folder's report. Returns the fits, which are empty if it holds an MLMC profile.
 pub fn rebuild_report(folder: &Folder, watcher: &dyn Watcher) -> Result<Fits> {
-    let (mut fits, _held) = (Fits::default(), folder.hold(watcher)?);
+    let mut fits = Fits::default();
+    let _held = folder.hold(watcher)?;
     if let Some(profile) = folder.profile()? {
         report::write_profile(&profile, folder)?;
     } else {

@@ -45,7 +45,8 @@ pub(crate) fn decay_rate(a: &Matrix) -> f64 {
     let mut time = SMALL_NORM / norm(a);
     let mut flow = small_exponential(&(a * time));
     // e^(time A) is `flow` times e^`log_size`.
-    let (mut log_size, mut rate) = (0.0, f64::NAN);
+    let mut log_size = 0.0;
+    let mut rate = f64::NAN;
     for _ in 0..60 {
         flow = product(&flow, &flow);
         let size = norm(&flow);

@@ -86,7 +86,8 @@ impl Submission {
             .collect();
         // Scripts run from a copy in Slurm's spool, so every path in them is absolute.
         let root = std::path::absolute(folder.root()).reading(folder.root())?;
-        let (program, out) = (quote(program)?, quote(&[text(&root)?])?);
+        let program = quote(program)?;
+        let out = quote(&[text(&root)?])?;
         let sweep = quote(&[text(&root.join("record/sweep.toml"))?])?;
         let job = |suffix: &str, log: &str, own: &[String], command: String| {
             // A requeued job appends to its log. Slurm reads % in a log's path as a pattern.

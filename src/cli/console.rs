@@ -26,7 +26,8 @@ pub struct Console {
 
 impl Console {
     pub fn new() -> Self {
-        let (signal, has_nothing_to_save) = (Arc::default(), Arc::new(AtomicBool::new(true)));
+        let signal = Arc::default();
+        let has_nothing_to_save = Arc::new(AtomicBool::new(true));
         for number in [SIGINT, SIGTERM] {
             // Without handlers a signal kills the process, which the folder survives as well.
             flag::register_conditional_shutdown(number, 128 + number, has_nothing_to_save.clone())

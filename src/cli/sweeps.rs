@@ -51,12 +51,16 @@ pub fn run(arguments: &Run, program: &Program, console: &Console) -> Result<()> 
 }
 
 fn forecast(plan: &Plan, folder: &Folder, shard: Shard) -> Result<()> {
-    let (forecasts, threads) = (plan.forecast(folder, shard)?, rayon::current_num_threads());
+    let forecasts = plan.forecast(folder, shard)?;
+    let threads = rayon::current_num_threads();
     let time = |seconds: f64| match seconds {
         ..60.0 => format!("{} s", significant(seconds, 2)),
         _ => HumanDuration(Duration::from_secs(seconds as u64)).to_string(),
     };
-    let (mut rows, mut seconds, mut samples, mut bytes) = (Vec::new(), 0.0, 0.0, 0);
+    let mut rows = Vec::new();
+    let mut seconds = 0.0;
+    let mut samples = 0.0;
+    let mut bytes = 0;
     for ((cell, variant), own) in
         plan.manifest.cells.iter().zip(variants(&plan.manifest.cells)).zip(forecasts)
     {
@@ -108,7 +112,8 @@ pub fn submit(arguments: &Submit, program: &Program, console: &Console) -> Resul
         ));
     }
     let spread = Spread { shards, throttle: arguments.throttle.map(|most| most as usize) };
-    let (name, launcher) = (&plan.manifest.name, &program.launcher);
+    let name = &plan.manifest.name;
+    let launcher = &program.launcher;
     let submission = Submission::new(name, &folder, spread, launcher, &arguments.sbatch)?;
     if arguments.dry_run {
         return submission.preview().iter().try_for_each(|job| print(job.to_shell()?));
@@ -121,7 +126,8 @@ pub fn submit(arguments: &Submit, program: &Program, console: &Console) -> Resul
     // The jobs run this copy, so editing the sweep or its models afterwards does not reach them.
     plan.record(&folder, console)?;
     let queued = submission.send(&folder)?;
-    let (logs, shards) = (folder.root().join("slurm"), counted(shards, "shard"));
+    let logs = folder.root().join("slurm");
+    let shards = counted(shards, "shard");
     console
         .note(&format!("queued {shards} and then the report; their logs go to {}", logs.display()));
     queued.iter().try_for_each(print)

@@ -85,7 +85,8 @@ impl Audit {
     }
 
     fn add_solution(&mut self, problem: Problem) -> Result<()> {
-        let (model, optimum) = (problem.model, problem.solve(None)?);
+        let model = problem.model;
+        let optimum = problem.solve(None)?;
         self.unique_values = Some(problem.is_unique(None, &optimum)?);
         let gap = problem.spectral_gap(&optimum, Figure::DENSE_STATES);
         self.spectral_gap = Some(gap.value);

@@ -49,7 +49,8 @@ fn closed_under(graph: &DiGraph<(), ()>) -> Vec<Vec<usize>> {
 /// The period of the chain of `policy`, which must be irreducible.
 pub(super) fn period(model: &Model, policy: &Policy) -> usize {
     let mut depth = vec![None; model.layout().states()];
-    let (mut queue, mut period) = (std::collections::VecDeque::from([(0, 0usize)]), 0);
+    let mut queue = std::collections::VecDeque::from([(0, 0usize)]);
+    let mut period = 0;
     depth[0] = Some(0);
     while let Some((state, own)) = queue.pop_front() {
         for row in model.layout().rows_of(state).filter(|&row| policy.0[row] > 0.0) {
@@ -92,7 +93,8 @@ impl<'a> Avoidance<'a> {
         let layout = self.model.layout();
         // A state is doomed to reach the target once each of its actions can reach a doomed state.
         let mut safe_actions: Vec<_> = layout.by_state().map(|rows| rows.len()).collect();
-        let (mut is_unsafe, mut doomed) = (vec![false; layout.rows()], vec![target]);
+        let mut is_unsafe = vec![false; layout.rows()];
+        let mut doomed = vec![target];
         safe_actions[target] = 0;
         while let Some(state) = doomed.pop() {
             for &(row, from) in &self.arrivals[state] {

@@ -30,7 +30,8 @@ impl Figure {
 
 /// 1 − max Re λ, over the eigenvalues left when constants are factored out.
 pub(super) fn spectral_gap(chain: &Chain, dense_states: usize) -> Figure {
-    let (states, is_exact) = (chain.states(), chain.states() <= dense_states);
+    let states = chain.states();
+    let is_exact = chain.states() <= dense_states;
     let gap = match states {
         1 => 1.0,
         _ if is_exact => {
@@ -51,7 +52,8 @@ fn lazy_decay(chain: &Chain) -> f64 {
     let pace = 0.5 / chain.leaving.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let steps = (MOST_WORK / (chain.entries() + chain.states())).max(64);
     let mut x = nudged(&vec![0.0; chain.states()], 1.0);
-    let (mut next, mut falls) = (x.clone(), vec![0.0]);
+    let mut next = x.clone();
+    let mut falls = vec![0.0];
     while falls.len() <= steps && falls[falls.len() - 1] < 60.0 {
         for (state, next) in next.iter_mut().enumerate() {
             *next = x[state] + pace * chain.drift(&x, state);
@@ -60,7 +62,8 @@ fn lazy_decay(chain: &Chain) -> f64 {
         x.iter_mut().zip(&next).for_each(|(x, value)| *x = (value - next[0]) / size);
         falls.push(falls[falls.len() - 1] - libm::log(size));
     }
-    let (middle, last) = ((falls.len() - 1) / 2, falls.len() - 1);
+    let middle = (falls.len() - 1) / 2;
+    let last = falls.len() - 1;
     if falls[last] - falls[middle] < LEAST_FALL {
         return 0.0;
     }
@@ -101,7 +104,8 @@ pub(super) fn mixing_time(chain: &Chain, gap: Figure) -> Option<Figure> {
         powers.push(square(&powers[powers.len() - 1]));
     }
     // Builds the last unmixed time bit by bit.
-    let (mut unmixed, mut steps) = (identity, 0u64);
+    let mut unmixed = identity;
+    let mut steps = 0u64;
     for (bit, power) in powers.iter().enumerate().rev() {
         let further = product(&unmixed, power);
         if !is_mixed(&further) {

@@ -84,7 +84,8 @@ impl<'a> Problem<'a> {
 
     /// The worst-case distribution of every row at the values `v`.
     pub fn worst_rows(self, v: &[f64]) -> SparseRows {
-        let (nature, mut rows) = (Adversary::new(self.ball, v), SparseRows::default());
+        let nature = Adversary::new(self.ball, v);
+        let mut rows = SparseRows::default();
         for row in self.model.transitions().iter() {
             nature.worst_row(row, |next, probability| rows.push(next, probability));
             rows.end_row();
@@ -140,7 +141,8 @@ impl<'a> Problem<'a> {
 
     /// A positive scale for differences between values.
     pub fn size(self, solution: &Solution) -> f64 {
-        let (layout, rewards) = (self.model.layout(), self.model.rewards());
+        let layout = self.model.layout();
+        let rewards = self.model.rewards();
         let taken = (0..layout.rows()).filter(|&row| solution.policy.0[row] > 0.0);
         let size = span(&solution.v) + span(taken.map(|row| &rewards[row]));
         if size > 0.0 { size } else { 1.0 }

@@ -92,7 +92,8 @@ impl Assumptions {
 
 /// A reason why some policy is not ergodic, if one turns up.
 fn obstacle(model: &Model) -> Option<String> {
-    let (layout, avoidance) = (model.layout(), Avoidance::new(model));
+    let layout = model.layout();
+    let avoidance = Avoidance::new(model);
     let targets = (MOST_WORK / 20 / model.transitions().entries()).clamp(1, layout.states());
     if let Some((from, to)) = (0..targets).find_map(|to| Some((avoidance.escapee(to)?, to))) {
         let [from, to] = [from, to].map(|state| model.state_name(state));
@@ -114,14 +115,17 @@ fn search(model: &Model, wants_limit: bool) -> (Option<Overlap>, Option<RadiusLi
     if affordable == 0 || states > 5000 {
         return (None, None);
     }
-    let (mut least, mut overlap) = (Matrix::eye(states), None::<Overlap>);
+    let mut least = Matrix::eye(states);
+    let mut overlap = None::<Overlap>;
     // The best b₀ / 2m with its m, and for each m a policy and a state that come close to B_m.
-    let (mut best, mut witnesses) = ((0.0, 0), Vec::new());
+    let mut best = (0.0, 0);
+    let mut witnesses = Vec::new();
     for steps in 1..=affordable.min(FEWEST_STEPS.max(2 * states)) {
         let later = advance(model, &least);
         let earlier = std::mem::replace(&mut least, later);
         let floors: Vec<_> = least.columns().into_iter().map(|column| extremes(column).0).collect();
-        let (mass, floor) = (floors.iter().sum::<f64>(), extremes(&floors).0);
+        let mass = floors.iter().sum::<f64>();
+        let floor = extremes(&floors).0;
         let rate = |overlap: Option<Overlap>| overlap.map_or(0.0, |o| o.mass / o.steps as f64);
         if mass / steps as f64 > rate(overlap) * (1.0 + 1e-12) {
             overlap = Some(Overlap { steps, mass });
@@ -163,7 +167,8 @@ fn advance(model: &Model, earlier: &Matrix) -> Matrix {
 
 /// An upper bound on b₀ / 2m for every m, from particular policies and target states.
 fn ceiling(model: &Model, witnesses: &[(Policy, usize)]) -> f64 {
-    let (layout, steps) = (model.layout(), witnesses.len());
+    let layout = model.layout();
+    let steps = witnesses.len();
     // Per m, a bound on b₀. The last entry serves every larger m.
     let mut bounds = vec![1.0 / layout.states() as f64; steps + 1];
     for (policy, target) in witnesses {

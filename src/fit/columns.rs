@@ -138,7 +138,8 @@ impl Search {
         }
         families.retain(|_, members| members.len() > 1);
         let (_, members) = families.pop().filter(|_| families.is_empty())?;
-        let (first, last) = (members.first()?, members.last()?);
+        let first = members.first()?;
+        let last = members.last()?;
         self.guesses.push(format!("`{first}` to `{last}` as the errors of one replica each"));
         Some(members)
     }

@@ -197,7 +197,8 @@ impl<'a> Replicas<'a> {
         let are_all_alike = is_open && self.runs.iter().all(|run| figures(run) == first);
         let is_telling =
             |run: &[Entry]| HashSet::<u64>::from_iter(figures(run)).len() > (run.len() / 2).max(3);
-        let (before, mut seen) = (self.runs.len(), HashSet::new());
+        let before = self.runs.len();
+        let mut seen = HashSet::new();
         self.runs.retain(|run| seen.insert(figures(run)) || !(are_all_alike || is_telling(run)));
         before - self.runs.len()
     }
@@ -249,7 +250,8 @@ fn identical(replicas: usize) -> Diagnosis {
 /// Whether the values end above where they began, and do not fall within the window.
 fn rising(fit: &Fit) -> Option<Diagnosis> {
     let analysis = &fit.analysis;
-    let (first, last) = (analysis.points[0].error, analysis.last().error.value);
+    let first = analysis.points[0].error;
+    let last = analysis.last().error.value;
     let is_rising = last > first.value.max(first.high) && last >= analysis.window()[0].error.value;
     (is_rising && analysis.diverged == 0).then(|| Diagnosis {
         cause: format!(

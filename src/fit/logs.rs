@@ -46,7 +46,8 @@ impl Logs {
             Ok((read_table(source, &used)?, used))
         };
         let tables: Vec<Result<_>> = sources.par_iter().map(read).collect();
-        let (mut logs, name) = (Self::default(), shared_name(sources));
+        let mut logs = Self::default();
+        let name = shared_name(sources);
         for table in tables {
             let (table, used) = table?;
             logs.add(table, &used, &name)?;
@@ -60,7 +61,8 @@ impl Logs {
     }
 
     fn add(&mut self, table: Table, used: &Headings, unnamed: &str) -> Result<()> {
-        let (samples, iterations) = (table.numbers(&used.samples), table.numbers("iterations"));
+        let samples = table.numbers(&used.samples);
+        let iterations = table.numbers("iterations");
         let groups = self.group_of_each(&table, unnamed);
         if samples.iter().all(|&count| count == 0.0) {
             return Err(table.refuse(0, "samples is 0 in every row; count the samples used so far"));

@@ -33,7 +33,8 @@ impl Fits {
     /// Fits a folder, with `options` in place of its sweep's where they are given. Each thread
     /// holds one cell's rows at a time.
     pub fn of_folder_with(folder: &Folder, options: &Options) -> Result<Self> {
-        let (manifest, parts) = (folder.manifest()?, folder.parts()?);
+        let manifest = folder.manifest()?;
+        let parts = folder.parts()?;
         let epsilons =
             if options.epsilons.is_empty() { &manifest.epsilons } else { &options.epsilons };
         let options = Options {
@@ -88,10 +89,11 @@ fn notes(manifest: &Manifest) -> Vec<String> {
 
 /// Each stored replica of a cell once, in order, even if copying shards together doubled some.
 fn gather(folder: &Folder, cell: &CellRecord, parts: &[Part]) -> Result<Measurements> {
-    let (per_replica, mut all) = (cell.budgets.len() * cell.metrics.len(), Measurements::default());
+    let per_replica = cell.budgets.len() * cell.metrics.len();
+    let mut all = Measurements::default();
     for part in parts {
-        let (first, end) =
-            (part.replicas.start.max(all.replicas.end), part.replicas.end.min(cell.replicas));
+        let first = part.replicas.start.max(all.replicas.end);
+        let end = part.replicas.end.min(cell.replicas);
         if first < end {
             let own = folder.load(cell, part)?;
             let row = |replica: u64| (replica - part.replicas.start) as usize * per_replica;

@@ -41,7 +41,8 @@ impl Summary {
 
     /// Summarises `fits`.
     pub fn of(fits: &Fits) -> Self {
-        let (mut verdicts, mut shared) = (Grid::with_rows(fits.fits.len()), Vec::new());
+        let mut verdicts = Grid::with_rows(fits.fits.len());
+        let mut shared = Vec::new();
         let each = |cell: &dyn Fn(&Fit) -> String| fits.fits.iter().map(cell).collect::<Vec<_>>();
         if fits.manifest.is_some() {
             let of_record = |field: fn(&CellRecord) -> String| {

@@ -13,8 +13,9 @@ fn keyed(fit: &Fit) -> Row {
 }
 
 fn fit_row(fit: &Fit) -> Row {
-    let (record, analysis, diagnosis) =
-        (fit.record.as_ref(), &fit.analysis, fit.diagnosis.as_ref());
+    let record = fit.record.as_ref();
+    let analysis = &fit.analysis;
+    let diagnosis = fit.diagnosis.as_ref();
     let theory = record.map(|record| &record.theory);
     let allotment = record.map(|record| &record.allotment);
     let constant =

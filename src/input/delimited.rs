@@ -63,8 +63,8 @@ impl<'a> Records<'a> {
 
     fn line(&self) -> u32 {
         // The reader stands just past the record; its own mark precedes any blank lines skipped.
-        let (start, end) =
-            (self.record.position().map_or(1, |at| at.line()), self.reader.position());
+        let start = self.record.position().map_or(1, |at| at.line());
+        let end = self.reader.position();
         start.max(end.line().saturating_sub(1)) as u32
     }
 
@@ -167,7 +167,8 @@ pub(super) fn read_columns(path: &Path, wanted: &[Wanted]) -> Result<Table> {
     let found = locate(path, &headings, wanted)?;
     let mut columns: Vec<_> =
         found.iter().map(|(w, _)| (w.name.to_owned(), w.empty_column())).collect();
-    let (mut lines, mut marks) = (Vec::new(), Marks::default());
+    let mut lines = Vec::new();
+    let mut marks = Marks::default();
     while records.advance()? {
         let is_comment = records.record.len() < found.len() && records.record[0].starts_with('#');
         if is_comment {

@@ -58,9 +58,12 @@ impl LabelledGrid {
     }
 
     fn read_text(mut records: Records, height: usize, width: usize) -> Result<Self> {
-        let (mut grid, mut marks, mut titles) = (Self::default(), Marks::default(), 0);
+        let mut grid = Self::default();
+        let mut marks = Marks::default();
+        let mut titles = 0;
         // The first row's fields, and what was wrong with the last line taken for a title.
-        let (mut first, mut doubt) = (Vec::new(), None);
+        let mut first = Vec::new();
+        let mut doubt = None;
         while titles < HEADER_DEPTH && records.advance()? {
             let mut fields: Vec<_> = records.fields().collect();
             while fields.len() > width && fields.last() == Some(&"") {

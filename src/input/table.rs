@@ -224,7 +224,8 @@ pub(super) fn locate<'a>(
     headings: &[String],
     wanted: &[Wanted<'a>],
 ) -> Result<Vec<(Wanted<'a>, usize)>> {
-    let (mut found, mut places) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    let mut found = Vec::new();
+    let mut places = HashMap::<_, Vec<_>>::new();
     for (at, heading) in headings.iter().enumerate() {
         places.entry(letters(heading)).or_default().push(at);
     }

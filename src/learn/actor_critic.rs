@@ -88,9 +88,11 @@ impl Learner for ActorCritic {
 
 /// One actor step in every state and lane.
 fn ascend(task: &Task, policy: &mut [Lanes], q: &[Lanes], zeta: f64) {
-    let (mut point, mut scratch) = (Vec::new(), Vec::new());
+    let mut point = Vec::new();
+    let mut scratch = Vec::new();
     for rows in task.layout.by_state() {
-        let (policy, q) = (&mut policy[rows.clone()], &q[rows]);
+        let policy = &mut policy[rows.clone()];
+        let q = &q[rows];
         for lane in 0..LANES {
             // A constant does not move the projection, and anything 2 below the best gets nothing.
             // So however large ζ grows, the point stays small and π keeps its digits.
@@ -109,7 +111,9 @@ fn ascend(task: &Task, policy: &mut [Lanes], q: &[Lanes], zeta: f64) {
 pub fn project_onto_simplex(point: &mut [f64], scratch: &mut Vec<f64>) {
     point[..].clone_into(scratch);
     scratch.sort_unstable_by(|a, b| b.total_cmp(a));
-    let (mut sum, mut level, mut kept) = (0.0, f64::NEG_INFINITY, 0.0);
+    let mut sum = 0.0;
+    let mut level = f64::NEG_INFINITY;
+    let mut kept = 0.0;
     for &entry in scratch.iter().take_while(|entry| !entry.is_nan()) {
         if entry > level {
             (sum, kept) = (sum + entry, kept + 1.0);

@@ -26,7 +26,9 @@ struct Averaged {
 
 impl Learner for Averaged {
     fn learn(&self, run: &mut Run) -> Result<()> {
-        let (mut table, mut sigma, mut total) = (Table::new(run), run.per_row(), run.per_row());
+        let mut table = Table::new(run);
+        let mut sigma = run.per_row();
+        let mut total = run.per_row();
         // Each answer is the running total, less a copy of it from half the time.
         let mut halves = run.checkpoints().iter().map(|checkpoint| checkpoint / 2).peekable();
         let mut copies = VecDeque::new();

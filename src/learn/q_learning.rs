@@ -18,7 +18,9 @@ pub(super) struct QLearning;
 
 impl Learner for QLearning {
     fn learn(&self, run: &mut Run) -> Result<()> {
-        let (task, mut table, mut sigma) = (run.task, Table::new(run), run.per_row());
+        let task = run.task;
+        let mut table = Table::new(run);
+        let mut sigma = run.per_row();
         run.cpu.run(
             #[inline(always)]
             || {

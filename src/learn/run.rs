@@ -172,7 +172,8 @@ impl<'a> Run<'a> {
 
     /// The mean of `count` estimates of σ(`v`), for each row.
     pub fn average(&mut self, v: &[Lanes], count: u64) -> Result<Vec<Lanes>> {
-        let (mut sigma, mut total) = (self.per_row(), self.per_row());
+        let mut sigma = self.per_row();
+        let mut total = self.per_row();
         self.estimator().aim(v);
         self.cpu.run(
             #[inline(always)]

@@ -10,7 +10,8 @@ pub(super) fn evaluate(run: &mut Run, policy: &[Lanes]) -> Result<(Vec<Lanes>, L
     let backup = |rows: std::ops::Range<usize>, sigma: &[Lanes]| {
         rows.fold(Lanes::ZERO, |sum, row| sum + policy[row] * (rewards[row] + sigma[row]))
     };
-    let (mut sigma, mut v) = (run.per_row(), run.per_state());
+    let mut sigma = run.per_row();
+    let mut v = run.per_state();
     run.cpu.run(
         #[inline(always)]
         || {

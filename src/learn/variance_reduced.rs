@@ -22,7 +22,9 @@ struct VarianceReduced;
 
 impl Learner for VarianceReduced {
     fn learn(&self, run: &mut Run) -> Result<()> {
-        let (task, mut table, mut sigma) = (run.task, Table::new(run), run.per_row());
+        let task = run.task;
+        let mut table = Table::new(run);
+        let mut sigma = run.per_row();
         let ends: Vec<_> =
             std::iter::successors(Some(task.iterations), |end| (*end > 0).then_some(end / 4))
                 .collect();

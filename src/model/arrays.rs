@@ -11,7 +11,8 @@ use crate::{Error, Result};
 
 pub(super) fn read(path: &Path, name: &str) -> Result<Model> {
     let mut archive = Archive::open(path)?;
-    let (p, r) = (archive.take("P")?, archive.take("R")?);
+    let p = archive.take("P")?;
+    let r = archive.take("R")?;
     let is_ending = |name: &&String| ENDINGS.contains(&name.to_lowercase().as_str());
     if let Some(ending) = archive.unused.iter().find(is_ending) {
         let remedy = "make P lead to the state where they restart, and leave that array out";
@@ -97,7 +98,8 @@ impl Model {
             let problem = format!("R has shape {:?}; it must be [{states}, {actions}]", r.shape());
             return Err(Error::Input(format!("{problem}, states by actions")));
         }
-        let (mut builder, mut rewards_vary) = (ModelBuilder::new(states)?, false);
+        let mut builder = ModelBuilder::new(states)?;
+        let mut rewards_vary = false;
         for state in 0..states {
             for action in 0..actions {
                 let row = p.slice(s![action, state, ..]);

@@ -30,7 +30,8 @@ impl Distances {
             return Err(Error::Input(problem));
         }
         for (at, &distance) in grid.iter().enumerate() {
-            let (from, to) = (at / states, at % states);
+            let from = at / states;
+            let to = at % states;
             let remedy = match from == to {
                 true if distance != 0.0 => "it must be 0",
                 false if !(0.0..f64::INFINITY).contains(&distance) => {
@@ -102,8 +103,8 @@ impl Distances {
 fn read_pairs(path: &Path, model: &Model) -> Result<Vec<f64>> {
     let table = Table::read(TableSource::File(path), &PAIRS)?;
     let states = model.layout().states();
-    let (from, to) =
-        (model.states_in(&table, "idstatefrom")?, model.states_in(&table, "idstateto")?);
+    let from = model.states_in(&table, "idstatefrom")?;
+    let to = model.states_in(&table, "idstateto")?;
     let mut listed = vec![f64::NAN; states * states];
     for (record, &distance) in table.numbers("distance").iter().enumerate() {
         let earlier = std::mem::replace(&mut listed[from[record] * states + to[record]], distance);

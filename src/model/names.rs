@@ -93,7 +93,8 @@ impl Model {
         };
         let known: Vec<_> = labels.names.iter().map(|name| self.find_state(name)).collect();
         let unknown = |record| {
-            let (first, last) = (self.state_name(0), self.state_name(self.layout.states() - 1));
+            let first = self.state_name(0);
+            let last = self.state_name(self.layout.states() - 1);
             let mut problem = format!("the model's states run from {first} to {last}");
             if let Names::Words { states, .. } = &self.names {
                 problem += &format!(", or by number from 0 to {}", states.len() - 1);

@@ -39,8 +39,12 @@ fn read(source: TableSource, name: &str, reading: Reading) -> Result<Model> {
         || rayon::join(|| ids(&table, "idstatefrom"), || ids(&table, "idstateto")),
         || rayon::join(|| ids(&table, "idaction"), || check_values(&table)),
     );
-    let (from, mut to, action, ()) = (from?, to?, action?, checked?);
-    let (probability, reward) = (table.numbers("probability"), table.numbers("reward"));
+    let from = from?;
+    let mut to = to?;
+    let action = action?;
+    let () = checked?;
+    let probability = table.numbers("probability");
+    let reward = table.numbers("reward");
     let first_state = u32::from(!from.contains(&0) && !to.contains(&0));
     let mut records = records_of(&table, reading.outcome)?;
     let restart_note = restart_episodes(&table, &records, reading.restart, &from, &mut to)?;
@@ -102,7 +106,8 @@ fn records_of(table: &Table, outcome: Option<u64>) -> Result<Vec<u32>> {
         let Some(record) = outcomes.iter().position(|&own| own != outcomes[0]) else {
             return Ok(all.collect());
         };
-        let (here, above) = (outcomes[record], outcomes[0]);
+        let here = outcomes[record];
+        let above = outcomes[0];
         return Err(table.refuse(record, format!(
             "idoutcome is {here} here and {above} above, so the table holds several models; choose \
              one, as with --outcome {above}, or in a sweep {{ file = \"…\", outcome = {above} }}"
@@ -185,8 +190,8 @@ fn check_values(table: &Table) -> Result<()> {
 }
 
 fn ids(table: &Table, column: &str) -> Result<Vec<u32>> {
-    let (given, is_id) =
-        (table.numbers(column), |id: f64| id <= MAX_STATES as f64 && f64::from(id as u32) == id);
+    let given = table.numbers(column);
+    let is_id = |id: f64| id <= MAX_STATES as f64 && f64::from(id as u32) == id;
     if let Some(record) = given.iter().position(|&id| !is_id(id)) {
         let problem =
             format!("{column} = {}: must be a whole number from 0 to {MAX_STATES}", given[record]);

@@ -45,8 +45,8 @@ impl Cost {
         watcher: &dyn Watcher,
     ) -> Result<Self> {
         let seeds = Seeds { key: key.with("cost"), first_replica: 0, replicas: LANES };
-        let (mut estimator, v) =
-            (sampling.estimator(seeds), v.iter().copied().map(Lanes::splat).collect::<Vec<_>>());
+        let mut estimator = sampling.estimator(seeds);
+        let v = v.iter().copied().map(Lanes::splat).collect::<Vec<_>>();
         let mut sigma = vec![Lanes::ZERO; sampling.source.rows()];
         let mut stream = Seeds { key: key.with("levels"), ..seeds }.alone(0);
         let [mut per_estimate, mut per_sweep, mut times] = [(); 3].map(|()| histogram());
@@ -54,7 +54,8 @@ impl Cost {
             if watcher.should_stop() {
                 return Err(Error::Interrupted);
             }
-            let (before, start) = (estimator.samples(), Instant::now());
+            let before = estimator.samples();
+            let start = Instant::now();
             estimator.aim(&v);
             estimator.draw(&mut sigma);
             times += start.elapsed().as_nanos() as u64;
@@ -92,7 +93,8 @@ fn histogram() -> Histogram<u64> {
 fn quantiles(all: &Histogram<u64>) -> Quantiles {
     // A bucket's least value keeps a power of two exact.
     let at = |share: f64| all.lowest_equivalent(all.value_at_quantile(share));
-    let (mut tail, mut above) = (Vec::<(u64, f64)>::new(), all.len());
+    let mut tail = Vec::<(u64, f64)>::new();
+    let mut above = all.len();
     for bucket in all.iter_recorded() {
         let value = all.lowest_equivalent(bucket.value_iterated_to());
         if tail.last().is_none_or(|&(last, _)| value as f64 >= 1.2 * last as f64) {

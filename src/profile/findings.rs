@@ -131,7 +131,8 @@ pub struct RowProfile {
 
 /// Each row under the one-sample estimator, which is exact in closed form.
 pub(super) fn one_sample_rows(problem: Problem, v: &[f64]) -> Vec<RowProfile> {
-    let (model, nature) = (problem.model, Adversary::new(problem.ball, v));
+    let model = problem.model;
+    let nature = Adversary::new(problem.ball, v);
     let describe = |(row, nominal)| {
         let state = model.layout().locate(row).0;
         let exact = nature.support(nominal);
@@ -258,7 +259,8 @@ impl<'a> Findings<'a> {
         let end = |side: f64| {
             self.largest(|row| biases[row].value + side * biases[row].reach.unwrap_or(0.0))
         };
-        let (bias, batch) = (end(0.0), u64::from(top) + 2);
+        let bias = end(0.0);
+        let batch = u64::from(top) + 2;
         let mean = |figure: &dyn Fn(u32) -> f64| {
             (0..=top).map(|level| Levels::up_to(top).probability(level) * figure(level)).sum()
         };
@@ -285,7 +287,8 @@ impl<'a> Findings<'a> {
     }
 
     fn budgets(&self, top: u32, rows: &[RowProfile]) -> Vec<Budget> {
-        let (batch, plug_ins) = (u64::from(top) + 2, &self.measured.plug_ins);
+        let batch = u64::from(top) + 2;
+        let plug_ins = &self.measured.plug_ins;
         let batch_biases: Vec<_> = self.rows().map(|row| self.bias(batch, row).value).collect();
         let budget = |samples: u64| {
             let repeats = samples as f64 / batch as f64;

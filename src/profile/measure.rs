@@ -55,7 +55,8 @@ impl<'a> Bench<'a> {
     ) -> Result<Self> {
         let nature = Adversary::new(problem.ball, v);
         let exact = problem.model.transitions().iter().map(|row| nature.support(row)).collect();
-        let (simulator, cpu) = (Simulator::new(problem.model), Cpu::detect()?);
+        let simulator = Simulator::new(problem.model);
+        let cpu = Cpu::detect()?;
         Ok(Self { problem, v, exact, simulator, cpu, request, key, watcher })
     }
 
@@ -129,8 +130,8 @@ impl<'a> Bench<'a> {
     }
 
     fn plug_in(&self, size: u64) -> Result<Vec<PlugIn>> {
-        let (key, pairs) =
-            (self.key.with("plug-in").with_words([size]), self.estimates_at(size.ilog2() + 3));
+        let key = self.key.with("plug-in").with_words([size]);
+        let pairs = self.estimates_at(size.ilog2() + 3);
         let sampling = self.sampling(Levels::up_to(0));
         self.in_chunks(key, pairs, PlugIn::merge, |key, pairs| {
             plug_in::sample(self.problem, sampling, self.v, size, key, pairs)

@@ -37,10 +37,13 @@ pub(super) fn sample(
     key: Digest,
     pairs: u64,
 ) -> Vec<PlugIn> {
-    let (nature, budget) = (Adversary::new(problem.ball, v), problem.ball.budget());
+    let nature = Adversary::new(problem.ball, v);
+    let budget = problem.ball.budget();
     let mut tallier = Tallier::new(sampling.source, sampling.cpu);
     let mut stream = Seeds { key, first_replica: 0, replicas: 1 }.alone(0);
-    let (mut tally, mut next, mut probability) = (Vec::new(), Vec::new(), Vec::new());
+    let mut tally = Vec::new();
+    let mut next = Vec::new();
+    let mut probability = Vec::new();
     let measure = |(row, nominal): (usize, Row)| {
         // The rate at which the budget runs out: its price in the knapsack's dual.
         let price = nature
@@ -48,7 +51,8 @@ pub(super) fn sample(
             .iter()
             .find(|own| own.mean >= budget)
             .map_or(0.0, |own| own.rate);
-        let (exact, mut found) = (nature.support(nominal), PlugIn::default());
+        let exact = nature.support(nominal);
+        let mut found = PlugIn::default();
         for _ in 0..pairs {
             tally.clear();
             tally.extend(tallier.draw(row, size, &mut stream));

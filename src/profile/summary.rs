@@ -33,7 +33,8 @@ impl Profile {
     }
 
     fn by_level(&self) -> Passage {
-        let (all, mut grid) = (&self.levels, Grid::with_rows(self.levels.len()));
+        let all = &self.levels;
+        let mut grid = Grid::with_rows(self.levels.len());
         column(&mut grid, "level", all, |own| own.level.to_string());
         column(&mut grid, "probability", all, |own| figure(own.probability));
         column(&mut grid, "samples", all, |own| own.samples.to_string());
@@ -68,7 +69,8 @@ impl Profile {
     }
 
     fn by_truncation(&self) -> Passage {
-        let (all, mut grid) = (&self.truncations, Grid::with_rows(self.truncations.len()));
+        let all = &self.truncations;
+        let mut grid = Grid::with_rows(self.truncations.len());
         column(&mut grid, "max_level", all, |own| own.max_level.to_string());
         column(&mut grid, "bias", all, |own| figure(own.bias));
         column(&mut grid, "95% interval", all, |own| match own.bias_is_exact {
@@ -93,7 +95,8 @@ impl Profile {
     }
 
     fn by_epsilon(&self) -> Passage {
-        let (all, mut grid) = (&self.choices, Grid::with_rows(self.choices.len()));
+        let all = &self.choices;
+        let mut grid = Grid::with_rows(self.choices.len());
         column(&mut grid, "ε", all, |own| significant(own.epsilon, 6));
         column(&mut grid, "max_level", all, |own| {
             own.max_level.map_or(format!(">{}", self.request.max_level), |level| level.to_string())
@@ -126,7 +129,8 @@ impl Profile {
     }
 
     fn by_budget(&self) -> Passage {
-        let (all, mut grid) = (&self.budgets, Grid::with_rows(self.budgets.len()));
+        let all = &self.budgets;
+        let mut grid = Grid::with_rows(self.budgets.len());
         column(&mut grid, "samples per row", all, |own| own.samples.to_string());
         column(&mut grid, "MLMC", all, |own| figure(own.mlmc));
         column(&mut grid, &format!("minibatches of {}", self.expected_samples), all, |own| {

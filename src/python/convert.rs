@@ -31,7 +31,9 @@ pub fn whole(key: &str, number: i128, range: RangeInclusive<u64>) -> Result<u64>
 
 /// A dict as a sweep. Its `Model`s are written to a folder that must last until it has run.
 pub fn sweep(dict: &Bound<PyDict>) -> PyResult<(Sweep, TempDir)> {
-    let (scratch, mut models, mut files) = (TempDir::new()?, Vec::new(), toml::Table::new());
+    let scratch = TempDir::new()?;
+    let mut models = Vec::new();
+    let mut files = toml::Table::new();
     let mut document = table(dict, 0, &mut models)?;
     for model in models.iter().map(|model| &model.get().0) {
         let path = scratch.path().join(format!("{}.parquet", model.digest().short()));

@@ -80,8 +80,9 @@ fn learn(
     seed: i128,
     progress: bool,
 ) -> PyResult<String> {
-    let (set, method, seed) =
-        (settings(set)?, settings(method)?, convert::whole("seed", seed, 0..=u64::MAX)?);
+    let set = settings(set)?;
+    let method = settings(method)?;
+    let seed = convert::whole("seed", seed, 0..=u64::MAX)?;
     wait_for(py, progress, move |watcher| {
         let (model, set) = model.load(&set, watcher)?;
         Ok(json!(Learned::new(model, set, &ALGORITHMS, &method, seed, watcher)?).to_string())
@@ -97,10 +98,12 @@ fn mlmc(
     out: Option<PathBuf>,
     progress: bool,
 ) -> PyResult<(u32, f64, Tables)> {
-    let (set, request) = (settings(set)?, settings(request)?);
+    let set = settings(set)?;
+    let request = settings(request)?;
     wait_for(py, progress, move |watcher| {
         let (model, set) = model.load(&set, watcher)?;
-        let (request, folder) = (Request::new(&request, &model)?, out.map(Folder::new));
+        let request = Request::new(&request, &model)?;
+        let folder = out.map(Folder::new);
         let profile = jobs::on_threads(None, || {
             jobs::profile(&model, &set, request, folder.as_ref(), watcher)
         })?;
@@ -134,7 +137,8 @@ fn run(
         Err(_) => (Sweep::read(&sweep.extract::<PathBuf>()?)?, None),
     };
     wait_for(py, progress, move |watcher| {
-        let (folder, _keep_until_done) = (jobs::folder(out, &sweep.name), scratch);
+        let folder = jobs::folder(out, &sweep.name);
+        let _keep_until_done = scratch;
         let plan = || Plan::for_folder(&sweep, &ALGORITHMS, &folder, watcher);
         let run = || jobs::run(&plan()?, &folder, shard, watcher, |_| Ok(()));
         let fits = jobs::on_threads(threads.map(|count| count as u16), run)?;

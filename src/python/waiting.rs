@@ -81,7 +81,8 @@ pub fn wait_for<T: Send + 'static>(
     let (notes, is_sampling, should_stop) = Default::default();
     let mailbox = Arc::new(Mailbox { notes, bar: ProgressBar::hidden(), is_sampling, should_stop });
     let mut screen = Screen { stderr: py.import("sys")?.getattr("stderr")?, line_length: 0 };
-    let ((sender, receiver), watcher) = (mpsc::channel(), mailbox.clone());
+    let (sender, receiver) = mpsc::channel();
+    let watcher = mailbox.clone();
     std::thread::spawn(move || sender.send(job(&*watcher)).ok());
     let receiver = Mutex::new(receiver);
     let poll = || py.detach(|| lock(&receiver).recv_timeout(POLL));
@@ -94,8 +95,8 @@ pub fn wait_for<T: Send + 'static>(
                 Err(RecvTimeoutError::Timeout) => py.check_signals()?,
             }
             if polls % POLLS_PER_LINE == 0 {
-                let (bar, is_shown) =
-                    (&mailbox.bar, shows_progress && mailbox.is_sampling.load(Relaxed));
+                let bar = &mailbox.bar;
+                let is_shown = shows_progress && mailbox.is_sampling.load(Relaxed);
                 let done = 100.0 * bar.position() as f64 / bar.length().unwrap_or(1).max(1) as f64;
                 let line =
                     is_shown.then(|| format!("{done:.0}% done, {} left", HumanDuration(bar.eta())));

@@ -151,14 +151,16 @@ impl Scale {
 
     /// Log axes always read 10⁻³ or 2×10⁻³, and a long one labels only some of its decades.
     fn ticks(&self) -> TickFormat {
-        let (shift, decades) = (self.decade, libm::log10(self.high / self.low));
+        let shift = self.decade;
+        let decades = libm::log10(self.high / self.low);
         TickFormat::Custom(Arc::new(move |tick| {
             let Some(shift) = shift else {
                 return significant(if tick.abs() < 1e-9 { 0.0 } else { tick }, 6)
                     .replace('-', "−");
             };
             let decade = libm::log10(tick * 1.001).floor() as i32;
-            let (digit, decade) = ((tick / libm::exp10(decade.into())).round(), decade + shift);
+            let digit = (tick / libm::exp10(decade.into())).round();
+            let decade = decade + shift;
             let raise = |c: char| {
                 c.to_digit(10).and_then(|d| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(d as usize)).unwrap_or('⁻')
             };
@@ -207,9 +209,12 @@ impl Chart {
         let heights = data()
             .flat_map(|(_, y)| reach(y).into_iter().chain([y.value]))
             .chain(guides.map(|(_, y)| y.value));
-        let (x, y) = (Scale::new(&self.x, data().map(|(x, _)| *x)), Scale::new(&self.y, heights));
+        let x = Scale::new(&self.x, data().map(|(x, _)| *x));
+        let y = Scale::new(&self.y, heights);
 
-        let (mut plots, mut legend, mut styles) = (Vec::new(), Vec::new(), STYLES.iter().cycle());
+        let mut plots = Vec::new();
+        let mut legend = Vec::new();
+        let mut styles = STYLES.iter().cycle();
         for series in &self.series {
             let (colour, marker) =
                 *if is_data(&series) { styles.next()? } else { &(GUIDE, MarkerShape::Circle) };
@@ -229,7 +234,8 @@ impl Chart {
     }
 
     fn layout(&self, x: &Scale, y: &Scale, legend: Vec<LegendEntry>) -> Layout {
-        let ((left, right), (bottom, top)) = (x.range(), y.range());
+        let (left, right) = x.range();
+        let (bottom, top) = y.range();
         let mut layout = Layout::new(x.range(), y.range())
             .with_x_axis_min(left)
             .with_x_axis_max(right)
@@ -269,8 +275,8 @@ fn draw(
             .with_stroke_width(1.4)
     };
     let band = |opacity| {
-        let (low, high) =
-            (points.iter().map(|point| point.2.low), points.iter().map(|point| point.2.high));
+        let low = points.iter().map(|point| point.2.low);
+        let high = points.iter().map(|point| point.2.high);
         BandPlot::new(points.iter().map(|point| point.1), low, high)
             .with_color(colour)
             .with_opacity(opacity)

@@ -30,7 +30,8 @@ pub(super) fn csv(rows: &[Parameters]) -> Result<Vec<u8>> {
 
 /// A `tabular` that needs no package, with the remarks as comments.
 pub(super) fn latex(summary: &Summary) -> String {
-    let (grid, numeric) = (&summary.verdicts, summary.verdicts.numeric_columns());
+    let grid = &summary.verdicts;
+    let numeric = summary.verdicts.numeric_columns();
     let line = |cells: &[String], is_body: bool| {
         let cell = |(text, &is_number): (&String, &bool)| match is_number && is_body {
             true => escape(text).replace('-', "$-$"),

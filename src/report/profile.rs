@@ -56,7 +56,8 @@ fn by_level(profile: &Profile) -> Vec<Chart> {
 }
 
 fn by_truncation(profile: &Profile) -> Vec<Chart> {
-    let (all, x) = (&profile.truncations, || Axis::linear("max_level"));
+    let all = &profile.truncations;
+    let x = || Axis::linear("max_level");
     let line =
         |label, y: fn(&Truncation) -> f64| exact(label, all, |own| (own.max_level.into(), y(own)));
     let bound = |y: fn(&Truncation) -> Option<f64>| {
@@ -92,7 +93,8 @@ fn tails(profile: &Profile) -> Vec<Chart> {
     let line = |(name, all): &(&str, &Quantiles)| {
         exact(name, &all.tail, |&(cost, share)| (cost as f64, share))
     };
-    let (named, y) = (profile.cost.named(), "share that cost at least this");
+    let named = profile.cost.named();
+    let y = "share that cost at least this";
     vec![
         chart(
             profile,

@@ -9,7 +9,8 @@ use crate::stats::{BAND, Interval, Point, THEORY};
 use crate::text::{Grid, Passage, counted, fixed};
 
 pub(super) fn page(fits: &Fits, summary: Summary) -> Page {
-    let (panels, rivals) = (panels::by_model(&fits.fits), panels::by_problem(&fits.fits));
+    let panels = panels::by_model(&fits.fits);
+    let rivals = panels::by_problem(&fits.fits);
     let section = |id, heading: &str, lead: &str, grid: Grid, charts| Section {
         id,
         passage: Passage { heading: heading.to_owned(), grid, remarks: Vec::new() },

@@ -138,7 +138,8 @@ pub(crate) struct Needs {
 impl Needs {
     /// For a learner that solves empirical models, where each solution counts as many estimates.
     pub fn of_solving(model: &Model) -> Self {
-        let (rows, entries) = (model.layout().rows(), model.transitions().entries());
+        let rows = model.layout().rows();
+        let entries = model.transitions().entries();
         let bytes = LANES * (64 * rows + 16 * entries) + 48 * entries;
         Self {
             nanoseconds: 5.0 + entries as f64 / rows as f64,
@@ -148,10 +149,11 @@ impl Needs {
     }
 
     pub fn new(model: &Model, ball: &dyn Ball, rule: Rule) -> Self {
-        let (states, rows, entries) =
-            (model.layout().states(), model.layout().rows(), model.transitions().entries());
-        let (width, hulls) =
-            (entries as f64 / rows as f64, if ball.most_moves() > 1 { 1.5 } else { 1.0 });
+        let states = model.layout().states();
+        let rows = model.layout().rows();
+        let entries = model.transitions().entries();
+        let width = entries as f64 / rows as f64;
+        let hulls = if ball.most_moves() > 1 { 1.5 } else { 1.0 };
         let apart = 400 * rows + 8 * 48 * states * ball.most_moves().min(8);
         let kernel = Kernel::new(rule, ball, model.transitions().iter().map(|row| row.next.len()));
         let (nanoseconds, bytes) = match (kernel, rule) {

@@ -70,7 +70,9 @@ pub struct Stratified {
 impl Stratified {
     /// Weights the moments at each level, from 0 up, by that level's probability.
     pub fn new(levels: Levels, strata: impl Iterator<Item = Moments>) -> Self {
-        let (mut mean, mut square, mut noise) = (0.0, 0.0, 0.0);
+        let mut mean = 0.0;
+        let mut square = 0.0;
+        let mut noise = 0.0;
         for (level, moments) in (0..).zip(strata) {
             let chance = levels.probability(level);
             mean += chance * moments.mean();

@@ -23,7 +23,8 @@ const MOST_MOVES: f64 = 12.0;
 pub(super) fn suits(widths: impl ExactSizeIterator<Item = usize>, ball: &dyn Ball) -> bool {
     // A hull over a few states has two or three moves, but one over many can have as many.
     let most = ball.most_moves();
-    let (rows, per_state) = (widths.len() as f64, if most > 8 { most } else { most.min(2) } as f64);
+    let rows = widths.len() as f64;
+    let per_state = if most > 8 { most } else { most.min(2) } as f64;
     widths.map(|width| (width as f64 * per_state).powi(2)).sum::<f64>() <= MOST_MOVES.powi(2) * rows
 }
 
@@ -72,7 +73,8 @@ impl<'a> NarrowMlmc<'a> {
         seeds: Seeds,
     ) -> Self {
         let Sampling { source, ball, cpu, .. } = sampling;
-        let (states, most_moves) = (simulator.states(), ball.most_moves());
+        let states = simulator.states();
+        let most_moves = ball.most_moves();
         let widest = simulator.widths().max().unwrap_or(0);
         Self {
             sampling,
@@ -96,7 +98,8 @@ impl<'a> NarrowMlmc<'a> {
 
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, sigma: &mut [Lanes]) {
-        let (simulator, levels) = (self.simulator, self.levels);
+        let simulator = self.simulator;
+        let levels = self.levels;
         let mut running = self.generators.load(simd);
         let mut samples = Words::load_array(simd, self.samples);
         for (row, estimate) in sigma.iter_mut().enumerate() {
@@ -106,7 +109,8 @@ impl<'a> NarrowMlmc<'a> {
             let first = outcome_of(simd, successors, &self.outcomes, first);
             samples += pairs + pairs;
 
-            let (pairs, items) = (small_words_to_floats(pairs), self.list_items(simd, successors));
+            let pairs = small_words_to_floats(pairs);
+            let items = self.list_items(simd, successors);
             let excess = unrolled_excess_loss(simd, &self.items[..items], pairs * self.budget);
             estimate.store(levels.estimate(first, excess, pairs));
         }
@@ -165,7 +169,8 @@ impl<'a> NarrowMlmc<'a> {
     fn list_items<S: Simd>(&mut self, simd: S, successors: &[Successor]) -> usize {
         let mut items = 0;
         for (successor, counts) in successors.iter().zip(&self.counts) {
-            let (state, counts) = (successor.state as usize, Words::load_array_ref(simd, counts));
+            let state = successor.state as usize;
+            let counts = Words::load_array_ref(simd, counts);
             let odd = small_words_to_floats(counts & u64::from(u32::MAX));
             let even = small_words_to_floats(counts >> 32);
             for step in &self.steps[state * self.most_moves..][..self.depths[state]] {
@@ -200,7 +205,8 @@ fn excess_loss<S: Simd>(simd: S, items: &[Item], budget: Floats<S>) -> Floats<S>
     let mut excess = Floats::splat(simd, 0.0);
     for (at, item) in items.iter().enumerate() {
         let rate = item.rate.load(simd);
-        let (mut odd_left, mut even_left) = (budget, budget);
+        let mut odd_left = budget;
+        let mut even_left = budget;
         // Of two equally steep moves, the earlier is made first.
         for earlier in &items[..at] {
             let ahead = earlier.rate.load(simd).simd_ge(rate);
@@ -212,7 +218,8 @@ fn excess_loss<S: Simd>(simd: S, items: &[Item], budget: Floats<S>) -> Floats<S>
             odd_left = ahead.select(odd_left - later.odd.load(simd), odd_left);
             even_left = ahead.select(even_left - later.even.load(simd), even_left);
         }
-        let (odd, even) = (item.odd.load(simd), item.even.load(simd));
+        let odd = item.odd.load(simd);
+        let even = item.even.load(simd);
         let apart = odd_left.max(0.0).min(odd) + even_left.max(0.0).min(even);
         let together = (odd_left + even_left).max(0.0).min(odd + even);
         excess += rate * (apart - together);
@@ -236,7 +243,8 @@ impl NarrowMlmc<'_> {
             copy_lane(v, lane, &mut self.values);
             self.sampling.ball.list_moves(&self.values, &mut self.moves);
             for (state, steps) in self.steps.chunks_exact_mut(self.most_moves).enumerate() {
-                let (own, depth) = (self.moves.of(state), &mut self.depths[state]);
+                let own = self.moves.of(state);
+                let depth = &mut self.depths[state];
                 while *depth < own.len() {
                     steps[*depth] = Step::default();
                     *depth += 1;

@@ -52,7 +52,8 @@ pub struct Stream {
 impl Stream {
     /// Fills `words` with random bits, as fast as any estimator gets them.
     pub fn fill(&mut self, cpu: Cpu, words: &mut [[u64; LANES]]) {
-        let (count, words) = (LANES * words.len(), words.as_flattened_mut());
+        let count = LANES * words.len();
+        let words = words.as_flattened_mut();
         vectorize!(cpu, simd => { self.bulk.fill(simd, words, count); });
     }
 }
@@ -117,7 +118,8 @@ impl<S: Simd> Running<S> {
     pub fn next(&mut self) -> Words<S> {
         let [a, b, c, d] = self.0;
         let output = rotate_left(a + d, 23) + a;
-        let (c, d) = (c ^ a, d ^ b);
+        let c = c ^ a;
+        let d = d ^ b;
         self.0 = [a ^ d, b ^ c, c ^ (b << 17), rotate_left(d, 45)];
         output
     }
@@ -138,7 +140,8 @@ mod tests {
     fn every_lane_is_the_reference_generator() {
         let seeds = Seeds { key: Digest::default(), first_replica: 40, replicas: LANES };
         for cpu in Cpu::all() {
-            let (mut generators, mut words) = (seeds.in_step(), [0; 100 * LANES]);
+            let mut generators = seeds.in_step();
+            let mut words = [0; 100 * LANES];
             vectorize!(cpu, simd => generators.fill(simd, &mut words, 100 * LANES));
             for lane in 0..LANES {
                 let mut reference = seeds.generator(lane, 0);

@@ -56,7 +56,8 @@ impl<'a> Tallier<'a> {
     /// Allocates all that a table will need.
     pub fn new(source: Source<'a>, cpu: Cpu) -> Self {
         let widest = if let Source::Table(table) = source { table.widths().max() } else { None };
-        let (tally, by_state) = (vec![Counts(0); widest.unwrap_or(0)], vec![0; source.states()]);
+        let tally = vec![Counts(0); widest.unwrap_or(0)];
+        let by_state = vec![0; source.states()];
         Self { source, cpu, words: vec![0; CHUNK], by_state, tally, reached: Vec::new() }
     }
 
@@ -105,7 +106,8 @@ impl<'a> Tallier<'a> {
         stream: &mut Stream,
     ) -> &[Counts] {
         let successors = table.successors(row);
-        let (width, tally) = (successors.len(), &mut self.tally[..successors.len()]);
+        let width = successors.len();
+        let tally = &mut self.tally[..successors.len()];
         if width <= WIDEST_COMPARED && (width as u64..=CHUNK as u64).contains(&pairs) {
             let words = stream.bulk.fill(simd, &mut self.words, pairs as usize);
             if has_spare(simd, words.as_chunks().0, table) {

@@ -77,7 +77,8 @@ impl<'a> Adversary<'a> {
         v.clone_into(&mut self.v);
         self.ball.list_moves(v, &mut self.moves);
         let head = |state| {
-            let (start, first) = (self.moves.start(state), self.moves.of(state).first());
+            let start = self.moves.start(state);
+            let first = self.moves.of(state).first();
             let Move { rate, cost, to, .. } = first.copied().unwrap_or_default();
             Head { start: start as u32, value: v[start], rate, cost, to }
         };
@@ -153,7 +154,8 @@ impl<'a> Adversary<'a> {
         if is_sorted {
             open.sort_unstable();
         }
-        let (mut left, mut loss) = (self.budget, 0.0);
+        let mut left = self.budget;
+        let mut loss = 0.0;
         while left > 0.0 {
             let steepest = if is_sorted {
                 open.len().checked_sub(1)
@@ -161,8 +163,8 @@ impl<'a> Adversary<'a> {
                 (0..open.len()).max_by_key(|&at| open[at].0)
             };
             let Some((1.., slot, place)) = steepest.map(|at| open.swap_remove(at)) else { break };
-            let (state, probability) =
-                (row.next[slot as usize] as usize, row.probability[slot as usize]);
+            let state = row.next[slot as usize] as usize;
+            let probability = row.probability[slot as usize];
             let own = if self.has_later_moves { self.moves.of(state) } else { &[] };
             let Head { rate, cost, to, .. } = self.heads[state];
             let (rate, cost, to) = own

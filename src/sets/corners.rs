@@ -78,7 +78,9 @@ impl Adversary<'_> {
             steps.extend(self.moves().of(next).iter().map(|step| (step, slot, p)));
         }
         steps.sort_by(|a, b| b.0.rate.total_cmp(&a.0.rate));
-        let (mut cost_of, mut mean, mut square) = (vec![0.0; row.next.len()], 0.0, 0.0);
+        let mut cost_of = vec![0.0; row.next.len()];
+        let mut mean = 0.0;
+        let mut square = 0.0;
         let mut only_cost = steps.first().map(|(step, ..)| step.cost);
         let corner = |(at, &(step, slot, p)): (usize, &(&super::Move, usize, f64))| {
             mean += p * step.cost;
@@ -107,7 +109,8 @@ impl Adversary<'_> {
 /// How far, on average, the share of successes in `n` trials of chance `p` lies beyond `edge`, on
 /// the side away from `p`.
 fn mean_overshoot(n: u64, p: f64, edge: f64) -> f64 {
-    let (n, (p, edge)) = (n as f64, if p <= edge { (p, edge) } else { (1.0 - p, 1.0 - edge) });
+    let n = n as f64;
+    let (p, edge) = if p <= edge { (p, edge) } else { (1.0 - p, 1.0 - edge) };
     let mut hits = (n * edge).floor() + 1.0;
     if hits > n {
         return 0.0;

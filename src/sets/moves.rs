@@ -26,7 +26,8 @@ pub struct Moves {
 impl Moves {
     /// Room for this many states and moves, so that listing allocates nothing.
     pub fn with_capacity(states: usize, moves: usize) -> Self {
-        let (list, scratch) = (Vec::with_capacity(moves), Vec::with_capacity(states));
+        let list = Vec::with_capacity(moves);
+        let scratch = Vec::with_capacity(states);
         Self { list, states: Vec::with_capacity(states), scratch }
     }
 
@@ -55,7 +56,8 @@ impl Moves {
     /// are `(state, cost)` pairs of rising cost and falling value, all below the state's own.
     #[inline]
     pub fn push_hull(&mut self, v: &[f64], targets: impl Iterator<Item = (usize, f64)>) {
-        let (from, first) = (self.states.len() as u32, self.list.len());
+        let from = self.states.len() as u32;
+        let first = self.list.len();
         let mut start = from;
         // While the hull grows, a move's `cost` counts from the state, not from the move before.
         for (to, cost) in targets {
@@ -115,7 +117,8 @@ impl Moves {
     /// What nature takes from the value at [`Self::start`] when all probability lies on `state`.
     #[inline]
     pub fn loss_alone(&self, state: usize, budget: f64) -> f64 {
-        let (mut left, mut loss) = (budget, 0.0);
+        let mut left = budget;
+        let mut loss = 0.0;
         for step in self.of(state) {
             let spent = if step.cost < left { step.cost } else { left };
             loss += spent * step.rate;

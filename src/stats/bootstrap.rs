@@ -124,7 +124,8 @@ pub(super) struct Bootstrap {
 impl Bootstrap {
     pub fn new(curves: &Curves, criterion: Criterion) -> Self {
         let bundles = Bundles::new(curves, criterion);
-        let (count, mut rng) = (bundles.sizes.len(), Xoshiro256PlusPlus::seed_from_u64(0));
+        let count = bundles.sizes.len();
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
         let mut weights = vec![1.0; count];
         let observed = bundles.curve(&weights);
         let resample = |_| {
@@ -175,7 +176,8 @@ impl Bundles {
         let count = replicas.min(MOST_BUNDLES);
         let typical = curves.errors.iter().find(|error| error.is_normal());
         let unit = typical.map_or(1.0, |&error| libm::scalbn(1.0, libm::ilogb(error)));
-        let (mut sizes, mut totals) = (vec![0.0; count], Array2::zeros((count, 2 * checkpoints)));
+        let mut sizes = vec![0.0; count];
+        let mut totals = Array2::zeros((count, 2 * checkpoints));
         for replica in 0..replicas {
             let (mut samples, mut errors) =
                 totals.row_mut(replica % count).split_at(Axis(0), checkpoints);
@@ -204,7 +206,8 @@ impl Bundles {
 
     /// The curve when each bundle counts `weights` times.
     fn curve(&self, weights: &[f64]) -> Curve {
-        let (mut sums, mut replicas) = (Array1::zeros(self.totals.ncols()), 0.0);
+        let mut sums = Array1::zeros(self.totals.ncols());
+        let mut replicas = 0.0;
         for ((totals, size), &weight) in
             self.totals.rows().into_iter().zip(&self.sizes).zip(weights)
         {

@@ -26,7 +26,8 @@ pub(super) fn tabulate(bootstrap: &Bootstrap, chosen: &[f64]) -> Vec<Complexity>
     let (least, all) = extremes(&observed.samples);
     let entry = |epsilon: f64| {
         let needed = bootstrap.interval(|curve| samples_needed(curve, epsilon));
-        let (value, low) = (needed.value.min(all), needed.low.clamp(least, all));
+        let value = needed.value.min(all);
+        let low = needed.low.clamp(least, all);
         Complexity {
             epsilon,
             samples: Interval { value, low, ..needed },
@@ -73,8 +74,10 @@ fn samples_needed(curve: &Curve, epsilon: f64) -> f64 {
     let Some(&enough) = curve.samples.get(above + 1) else {
         return f64::INFINITY;
     };
-    let (x, y) = (&curve.log_samples[above..], &curve.log_errors[above..]);
-    let (fall, rise) = (y[0] - y[1], x[1] - x[0]);
+    let x = &curve.log_samples[above..];
+    let y = &curve.log_errors[above..];
+    let fall = y[0] - y[1];
+    let rise = x[1] - x[0];
     if !fall.is_finite() || !rise.is_finite() {
         return enough;
     }

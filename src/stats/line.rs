@@ -13,7 +13,8 @@ pub struct Line {
 impl Line {
     /// The least-squares line. It is NaN if x does not vary or any point is not finite.
     pub fn through(x: &[f64], y: &[f64]) -> Self {
-        let (x_mean, y_mean) = (mean(x), mean(y));
+        let x_mean = mean(x);
+        let y_mean = mean(y);
         let slope: f64 = weights(x).zip(y).map(|(weight, y)| weight * (y - y_mean)).sum();
         Self { slope, intercept: y_mean - slope * x_mean }
     }

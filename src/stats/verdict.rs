@@ -181,7 +181,8 @@ impl Evidence<'_> {
     /// From outside the band, that is any drift toward it. From inside, it is a drift that has
     /// left the band by the end of the window.
     fn drifts_toward_another_verdict(&self) -> bool {
-        let (slope, trend) = (self.slope.value, self.bend.trend.value);
+        let slope = self.slope.value;
+        let trend = self.bend.trend.value;
         let is_inside = |slope: f64| (slope - THEORY).abs() <= BAND;
         let is_adrift = match is_inside(slope) {
             true => !is_inside(slope / (1.0 + trend)),
@@ -203,7 +204,8 @@ impl Evidence<'_> {
     /// A few replicas can stand still by chance, so the interval must also rule out the slowest
     /// fall that would be consistent.
     fn has_stalled(&self) -> bool {
-        let (budgets, last) = (&self.curves.budgets, self.curves.budgets.len() - 1);
+        let budgets = &self.curves.budgets;
+        let last = self.curves.budgets.len() - 1;
         let Some(earlier) = budgets.iter().rposition(|&budget| budget <= budgets[last] / 3.9)
         else {
             return false;

@@ -43,7 +43,8 @@ impl Folder {
 
     /// Moves `path` into the subfolder `shelf`, beside anything else of that name.
     pub(super) fn shelve(&self, path: &Path, shelf: &str) -> Result<()> {
-        let (shelf, name) = (self.root().join(shelf), path.file_name().unwrap_or_default());
+        let shelf = self.root().join(shelf);
+        let name = path.file_name().unwrap_or_default();
         let mut target = shelf.join(name);
         // A part's name fixes its contents, so one may replace its twin.
         while target.exists() && Part::at(target.clone()).is_none() {

@@ -147,7 +147,8 @@ impl Folder {
         template: &Template,
         measurements: Measurements,
     ) -> Result<()> {
-        let (replicas, held) = (measurements.replicas.clone(), lease.check());
+        let replicas = measurements.replicas.clone();
+        let held = lease.check();
         let shelf = if held.is_ok() { REPLICAS } else { ARCHIVED_ROWS };
         self.save_encoded(shelf, key, &replicas, &template.encode(measurements)?).and(held)
     }
@@ -186,7 +187,8 @@ impl Folder {
         name: impl AsRef<Path>,
         fill: impl FnOnce(&mut File) -> std::io::Result<()>,
     ) -> Result<()> {
-        let (path, work) = (self.root.join(name), self.work());
+        let path = self.root.join(name);
+        let work = self.work();
         let write = || {
             fs::create_dir_all(&work)?;
             fs::create_dir_all(path.parent().unwrap_or(&self.root))?;

@@ -104,7 +104,8 @@ impl Folder {
     }
 
     fn check_unclaimed(&self, name: &str) -> Result<()> {
-        let (path, ledger) = (self.root().join(name), self.ledger());
+        let path = self.root().join(name);
+        let ledger = self.ledger();
         let is_foreign = path.exists() && ledger.is_dir() && !ledger.join(name).exists();
         if is_foreign { Err(foreign(&path)) } else { Ok(()) }
     }

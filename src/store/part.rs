@@ -23,7 +23,8 @@ pub struct Part {
 
 impl Part {
     pub(super) fn file_name(key: &str, replicas: &Range<u64>, contents: &[u8]) -> String {
-        let (first, last) = (replicas.start, replicas.end - 1);
+        let first = replicas.start;
+        let last = replicas.end - 1;
         format!("{key}-{first:07}-{last:07}-{}.parquet", checksum(contents))
     }
 
@@ -35,7 +36,8 @@ impl Part {
         };
         let replicas = first.parse().ok()?..last.parse::<u64>().ok()?.checked_add(1)?;
         let is_own = Digest::is_short(key) && Digest::is_short(checksum) && !replicas.is_empty();
-        let (key, checksum) = (key.to_owned(), checksum.to_owned());
+        let key = key.to_owned();
+        let checksum = checksum.to_owned();
         is_own.then_some(Self { path, key, replicas, checksum })
     }
 
@@ -78,7 +80,8 @@ pub fn missing<'a>(
 ) -> Vec<Range<u64>> {
     let mut held: Vec<_> = parts.into_iter().map(|part| part.replicas.clone()).collect();
     held.sort_by_key(|range| range.start);
-    let (mut gaps, mut next) = (Vec::new(), wanted.start);
+    let mut gaps = Vec::new();
+    let mut next = wanted.start;
     for range in held.into_iter().chain(std::iter::once(wanted.end..wanted.end)) {
         gaps.extend(Some(next..range.start.min(wanted.end)).filter(|gap| !gap.is_empty()));
         next = next.max(range.end);

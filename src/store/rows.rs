@@ -81,7 +81,8 @@ impl Measurements {
 
     /// The curves of the metric at this place in `cell`'s.
     pub fn curves(&self, cell: &CellRecord, metric: usize) -> Curves {
-        let (checkpoints, metrics) = (cell.budgets.len(), cell.metrics.len());
+        let checkpoints = cell.budgets.len();
+        let metrics = cell.metrics.len();
         let replicas = self.errors.len() / checkpoints / metrics;
         let row = |(replica, at): (usize, usize)| (replica * checkpoints + at) * metrics + metric;
         let unsolved =
@@ -152,7 +153,8 @@ impl Template {
     /// The bytes of the file that holds `measurements`.
     pub(super) fn encode(&self, measurements: Measurements) -> Result<Vec<u8>> {
         let Measurements { replicas, samples, errors, unsolved } = measurements;
-        let (per_replica, schema) = (self.0.num_rows(), self.0.schema());
+        let per_replica = self.0.num_rows();
+        let schema = self.0.schema();
         let repeats =
             UInt32Array::from_iter_values((0..per_replica as u32).cycle().take(errors.len()));
         let replicas =

@@ -67,7 +67,8 @@ impl Folder {
         };
         let intact = parts.par_iter().map(verify).collect::<Result<Vec<_>>>()?;
 
-        let (mut kept, mut archived) = (BTreeMap::<String, Vec<Part>>::new(), 0);
+        let mut kept = BTreeMap::<String, Vec<Part>>::new();
+        let mut archived = 0;
         for (part, is_intact) in parts.into_iter().zip(intact) {
             let own = kept.entry(part.key.clone()).or_default();
             if !is_intact {
@@ -82,8 +83,8 @@ impl Folder {
             }
         }
         if archived > 0 {
-            let (files, place) =
-                (crate::text::counted(archived, "file"), self.root().join(ARCHIVED_ROWS));
+            let files = crate::text::counted(archived, "file");
+            let place = self.root().join(ARCHIVED_ROWS);
             watcher.note(&format!(
                 "moved {files} with rows outside this sweep to {}",
                 place.display()

@@ -141,7 +141,8 @@ impl Cell {
 
     /// The columns of the rows at this budget, with every `auto` resolved.
     pub(super) fn parameters(&self, budget: u64) -> Parameters {
-        let (layout, theory) = (self.world.model.layout(), &self.record.theory);
+        let layout = self.world.model.layout();
+        let theory = &self.record.theory;
         let mut all = self.dynamics(budget);
         all.extend(self.world.set.parameters.clone());
         all.extend(self.method.policy.as_deref().map(|name| ("policy".into(), name.into())));
@@ -189,7 +190,8 @@ impl Cell {
             .clues
             .step
             .map_or(Step::UNUSED, |(scale, offset)| Step { scale, offset });
-        let (layout, rewards) = (self.world.model.layout(), self.world.model.rewards());
+        let layout = self.world.model.layout();
+        let rewards = self.world.model.rewards();
         Task { layout, rewards, policy: &self.policy.0, step, iterations }
     }
 

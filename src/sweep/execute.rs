@@ -31,7 +31,8 @@ impl Plan {
     pub fn run(&self, folder: &Folder, shard: Shard, watcher: &dyn Watcher) -> Result<Outcome> {
         self.check_memory()?;
         let lease = folder.lease(&self.manifest, &self.attachments, shard, watcher)?;
-        let (shares, lacking) = (self.share_of(shard), self.lacking(folder, shard)?);
+        let shares = self.share_of(shard);
+        let lacking = self.lacking(folder, shard)?;
         let stored = total(&shares) - lacking.iter().map(|gaps| total(gaps)).sum::<u64>();
         if stored > 0 {
             let all = counted(total(&shares) as usize, "replica");
@@ -80,8 +81,8 @@ impl Plan {
             self.cells.iter().map(|cell| cell.record.replicas.div_ceil(LANES as u64)).sum();
         let threads = groups.min(rayon::current_num_threads() as u64);
         self.cells.iter().try_for_each(|cell| {
-            let (model, rows) =
-                (&cell.world.model, cell.record.budgets.len() * cell.record.metrics.len());
+            let model = &cell.world.model;
+            let rows = cell.record.budgets.len() * cell.record.metrics.len();
             let running = 40 * model.transitions().entries() as u64 + threads * cell.needs.bytes;
             let fitting = 40 * cell.record.replicas * rows as u64;
             memory::require(running.max(fitting), &cell.record.id)

@@ -53,7 +53,8 @@ impl Inputs {
 
     /// A copy of each file used, and a sweep file that reads those copies.
     pub fn attachments(&self, name: &str, sweep: &str) -> Result<Vec<Attachment>> {
-        let (mut attachments, mut redirects) = (Vec::new(), toml::Table::new());
+        let mut attachments = Vec::new();
+        let mut redirects = toml::Table::new();
         for (given, original) in crate::lock(&self.used).clone() {
             let digest =
                 std::fs::File::open(&original).and_then(Digest::of_reader).reading(&original)?;

@@ -68,13 +68,16 @@ impl Plan {
         let method = |settings| Method::new(settings, algorithms).map(Arc::new);
         let methods = sweep.algorithms.iter().map(method).collect::<Result<Vec<_>>>()?;
         let mut attachments = Vec::new();
-        let (mut drafts, mut digests, mut bytes) = (Vec::new(), HashMap::new(), 0);
+        let mut drafts = Vec::new();
+        let mut digests = HashMap::new();
+        let mut bytes = 0;
         for source in &sweep.models {
             let model = Arc::new(source.load()?);
             model.tell_notes(watcher);
             bytes += resident_bytes(&model, sweep.sets.len());
             memory::require(bytes, "holding the sweep's models and their solutions")?;
-            let (digest, uniform) = (model.digest(), Arc::new(Policy::uniform(model.layout())));
+            let digest = model.digest();
+            let uniform = Arc::new(Policy::uniform(model.layout()));
             if *digests.entry(model.name.clone()).or_insert(digest) != digest {
                 return Err(Error::input(
                     source.name(),
@@ -157,7 +160,8 @@ fn choices(
     model: &Arc<Model>,
     methods: &[Arc<Method>],
 ) -> Result<Vec<Choices>> {
-    let (mut policies, mut all) = (HashMap::new(), Vec::new());
+    let mut policies = HashMap::new();
+    let mut all = Vec::new();
     for method in methods {
         method.check_size(model.layout().rows())?;
         if let Some(name) = method.policy_file().filter(|name| !policies.contains_key(name)) {
@@ -218,7 +222,9 @@ fn flatten(prefix: &str, value: &Value, into: &mut Parameters) {
 
 /// The distinct cells, and the messages of those that failed. If all failed, the first error.
 fn sort_out(outcomes: Vec<Result<Cell>>) -> Result<(Vec<Cell>, Vec<String>)> {
-    let (mut cells, mut errors, mut keys) = (Vec::new(), Vec::<Error>::new(), HashSet::new());
+    let mut cells = Vec::new();
+    let mut errors = Vec::<Error>::new();
+    let mut keys = HashSet::new();
     for outcome in outcomes {
         match outcome {
             Ok(cell) => cells.extend(keys.insert(cell.record.key.clone()).then_some(cell)),
@@ -235,8 +241,8 @@ fn sort_out(outcomes: Vec<Result<Cell>>) -> Result<(Vec<Cell>, Vec<String>)> {
 
 /// The memory that a model and its exact solutions hold for the whole sweep.
 fn resident_bytes(model: &Model, sets: usize) -> u64 {
-    let (layout, distances) =
-        (model.layout(), model.distances().map_or(0, |own| own.states().pow(2)));
+    let layout = model.layout();
+    let distances = model.distances().map_or(0, |own| own.states().pow(2));
     let per_set = 32 * layout.rows() + 10 * distances;
     (12 * model.transitions().entries() + 28 * layout.rows() + 8 * distances + sets * per_set)
         as u64

@@ -48,7 +48,8 @@ impl Observer for Scorer<'_> {
     }
 
     fn checkpoint(&mut self, estimate: Estimate, account: &Account) -> Result<()> {
-        let (metrics, checkpoints) = (&self.cell.record.metrics, self.cell.record.budgets.len());
+        let metrics = &self.cell.record.metrics;
+        let checkpoints = self.cell.record.budgets.len();
         for (at, &metric) in metrics.iter().enumerate() {
             let errors = self.judge.errors(metric, estimate)?;
             for lane in 0..self.judge.lanes {

@@ -76,7 +76,8 @@ impl Learned {
         let file = method.policy_file();
         let policy =
             file.map(|name| Policy::read(Path::new(name), &model).map(Arc::new)).transpose()?;
-        let (world, method) = (Arc::new(World::new(model.clone(), set)), Arc::new(method));
+        let world = Arc::new(World::new(model.clone(), set));
+        let method = Arc::new(method);
         let choices = Choices {
             world,
             method,
@@ -87,7 +88,8 @@ impl Learned {
         };
         let cell = Cell::new(choices, model.digest(), &Arc::new(Policy::uniform(model.layout())))?;
 
-        let (iterations, simulator) = (cell.method.iterations, Simulator::new(&model));
+        let iterations = cell.method.iterations;
+        let simulator = Simulator::new(&model);
         let scorer = Scorer::new(&cell, 0..1, &|_| Ok(()));
         let keeper = Keeper {
             layout: model.layout(),
@@ -134,7 +136,8 @@ impl Found {
         seed: u64,
         watcher: &dyn Watcher,
     ) -> Result<Self> {
-        let (method, layout) = (Method::new(settings, &ALGORITHMS)?, simulator.layout());
+        let method = Method::new(settings, &ALGORITHMS)?;
+        let layout = simulator.layout();
         method.require_iterations()?;
         let needs_model = |what: &str| {
             Error::input(
@@ -154,8 +157,8 @@ impl Found {
             return Err(Error::input("the simulator's layout", "every state needs an action"));
         }
         let reward = |row| simulator.reward(layout.locate(row).0, layout.locate(row).1);
-        let (rewards, uniform) =
-            ((0..layout.rows()).map(reward).collect::<Vec<_>>(), Policy::uniform(layout));
+        let rewards = (0..layout.rows()).map(reward).collect::<Vec<_>>();
+        let uniform = Policy::uniform(layout);
         let task = Task {
             layout,
             rewards: &rewards,

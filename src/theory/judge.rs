@@ -89,7 +89,8 @@ impl<'a> Judge<'a> {
 
     /// g* minus the policy's exact robust gain; 0 if the certificates cannot tell them apart.
     fn gap(&mut self, policy: &Policy) -> Result<f64> {
-        let (optimum, layout) = (&self.truth.solution, self.world.model.layout());
+        let optimum = &self.truth.solution;
+        let layout = self.world.model.layout();
         if *policy == optimum.policy {
             return Ok(0.0);
         }
@@ -113,7 +114,8 @@ impl<'a> Judge<'a> {
     /// Writes the true Q of each lane's policy, when nature is held to `ball`.
     pub fn exact_q(&self, ball: &dyn Ball, policy: &[Lanes], q: &mut [Lanes]) -> Result<()> {
         let mut solver = Solver::new(Problem { ball, ..self.world.problem() });
-        let (start, mut own) = (&self.truth.solution.v, Policy(Vec::new()));
+        let start = &self.truth.solution.v;
+        let mut own = Policy(Vec::new());
         for lane in 0..self.lanes {
             // Without noise, replicas keep the same policy.
             if lane > 0 && policy.iter().all(|share| share[lane] == share[0]) {

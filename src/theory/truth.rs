@@ -108,7 +108,8 @@ impl World {
 
     fn solve(&self, policy: Option<&Policy>) -> Result<Arc<Truth>> {
         let (is_unique, rough_gap, tuning_gap, tuning) = Default::default();
-        let (solution, is_optimum) = (self.problem().solve(policy)?, policy.is_none());
+        let solution = self.problem().solve(policy)?;
+        let is_optimum = policy.is_none();
         let remote = remote_rows(self.problem(), &solution, REMOTE / 2.0);
         let resolution = 1e-11 * typical_size(&solution, self.model.rewards(), &remote);
         let anchor = anchor_row(self.model.layout(), self.model.rewards());

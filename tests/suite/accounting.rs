@@ -33,7 +33,8 @@ struct Wasteful {
 
 impl Learner for Wasteful {
     fn learn(&self, run: &mut Run) -> slopewise::Result<()> {
-        let (mut table, mut sigma) = (Table::new(run), run.per_row());
+        let mut table = Table::new(run);
+        let mut sigma = run.per_row();
         for t in 1..=run.task.iterations {
             (0..t.isqrt()).try_for_each(|_| run.estimate(&table.v, &mut sigma))?;
             table.update(&run.task, 1.0 / t as f64, &sigma);

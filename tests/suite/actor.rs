@@ -11,11 +11,13 @@ fn brute_force(policy: &[f64], q: &[f64], zeta: f64) -> Vec<f64> {
     let objective = |p: &[f64]| {
         (0..p.len()).map(|a| zeta * q[a] * p[a] - (p[a] - policy[a]).powi(2)).sum::<f64>()
     };
-    let (mut best, mut amount) = (policy.to_vec(), 1.0f64);
+    let mut best = policy.to_vec();
+    let mut amount = 1.0f64;
     while amount > 1e-9 {
         let start = objective(&best);
         for (from, to) in (0..q.len()).flat_map(|from| (0..q.len()).map(move |to| (from, to))) {
-            let (mut trial, shift) = (best.clone(), amount.min(best[from]));
+            let mut trial = best.clone();
+            let shift = amount.min(best[from]);
             trial[from] -= shift;
             trial[to] += shift;
             best = if objective(&trial) > objective(&best) + 1e-15 { trial } else { best };

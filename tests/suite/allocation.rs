@@ -30,7 +30,8 @@ fn a_long_run_allocates_no_more_than_a_short_one() {
     let cpu = Cpu::detect().unwrap();
     for name in ["ride-hailing", "garnet:states=40,actions=2"] {
         let model = Model::load(name).unwrap();
-        let (simulator, policy) = (Simulator::new(&model), Policy::uniform(model.layout()));
+        let simulator = Simulator::new(&model);
+        let policy = Policy::uniform(model.layout());
         for (kind, algorithm) in ["contamination", "tv", "wasserstein"]
             .into_iter()
             .flat_map(|kind| [(kind, 0), (kind, 1)])

@@ -106,7 +106,8 @@ fn action_gaps_kinks_and_obstacles() {
 
 #[test]
 fn a_gap_too_small_to_measure_is_not_overstated() {
-    let (states, mut builder) = (3000, ModelBuilder::new(3000).unwrap());
+    let states = 3000;
+    let mut builder = ModelBuilder::new(3000).unwrap();
     (0..states).for_each(|s| {
         builder.action(s, 0.0, [((s + 1) % states, 0.5), ((s + states - 1) % states, 0.5)]).unwrap()
     });

@@ -158,8 +158,8 @@ fn q_error_is_refused_where_it_has_no_meaning() {
 
 #[test]
 fn two_models_may_not_share_a_name() {
-    let (desk, model) =
-        (Desk::new(), format!("name = 'm'\n{}", include_str!("../../data/control-loop.toml")));
+    let desk = Desk::new();
+    let model = format!("name = 'm'\n{}", include_str!("../../data/control-loop.toml"));
     desk.write("a.toml", &model).write("b.toml", model.replace("0.55", "0.56"));
     desk.write("s.toml", GOOD.replace("\"control-loop\"", "'a.toml', 'b.toml'"))
         .refuses("run s.toml", &["b.toml", "named \"m\" too"]);

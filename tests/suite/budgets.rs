@@ -95,7 +95,8 @@ struct Restless;
 
 impl Learner for Restless {
     fn learn(&self, run: &mut Run) -> slopewise::Result<()> {
-        let (mut table, mut sigma) = (Table::new(run), run.per_row());
+        let mut table = Table::new(run);
+        let mut sigma = run.per_row();
         for t in 1..=run.task.iterations {
             run.estimate(&table.v, &mut sigma)?;
             table.update(&run.task, (t as f64).powf(-0.7), &sigma);

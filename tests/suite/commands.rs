@@ -95,10 +95,8 @@ fn a_folder_reruns_on_its_own() {
     desk.write("in/m.csv", crate::models::CLEAN)
         .write("in/d.csv", "0,2\n3,0\n")
         .write("in/p.csv", "idstate,idaction\n0,1\n1,0\n");
-    let (set, method) = (
-        r#"{ kind = "wasserstein", radius = 0.3, distances = "d.csv" }"#,
-        r#"{ kind = "critic", iterations = 8, policy = "p.csv" }"#,
-    );
+    let set = r#"{ kind = "wasserstein", radius = 0.3, distances = "d.csv" }"#;
+    let method = r#"{ kind = "critic", iterations = 8, policy = "p.csv" }"#;
     desk.write("in/s.toml", sweep(3, r#""m.csv""#, set, method)).run("run in/s.toml --out first");
     std::fs::remove_dir_all(desk.path("in")).unwrap();
     desk.run("run first/record/sweep.toml --out second");

@@ -170,10 +170,8 @@ fn a_few_replicas_give_no_verdict() {
 #[test]
 fn the_constant_grows_with_the_square_of_what_contamination_leaves() {
     // With uniform rows, V* is the same at any radius and the noise is (1 − δ) V(s′).
-    let (set, method) = (
-        r#"{ kind = "contamination", radius = [0.5, 0.75] }"#,
-        r#"{ kind = "critic", iterations = 1024, metrics = "q_error" }"#,
-    );
+    let set = r#"{ kind = "contamination", radius = [0.5, 0.75] }"#;
+    let method = r#"{ kind = "critic", iterations = 1024, metrics = "q_error" }"#;
     let fits =
         fit_sweep(&sweep(1024, r#"{ family = "gap-ladder", states = [4, 8] }"#, set, method));
     let axes: Vec<_> = fits.scalings.iter().map(|scaling| scaling.axis.as_str()).collect();

@@ -81,9 +81,11 @@ fn mlmc_has_the_oracles_moments_on_narrow_and_wide_rows() {
         cases("mlmc_moments").iter().flat_map(|case| [(case, false), (case, true)])
     {
         let (model, v) = around(&numbers(&case["p"]), &numbers(&case["v"]), is_wide);
-        let (mean, variance) = (number(&case["mean"]), number(&case["variance"]));
+        let mean = number(&case["mean"]);
+        let variance = number(&case["variance"]);
         let levels = Levels::up_to(number(&case["max_level"]) as u32);
-        let (ball, simulator) = (ball_of(case, v.len()), Simulator::new(&model));
+        let ball = ball_of(case, v.len());
+        let simulator = Simulator::new(&model);
         let sampling = Sampling {
             source: Source::Table(&simulator),
             ball: &*ball,
@@ -106,12 +108,14 @@ fn mlmc_has_the_oracles_moments_on_narrow_and_wide_rows() {
 /// levels, their weights, and the first sample's place in the odd half.
 #[test]
 fn mlmc_has_algorithm_4s_exact_law() {
-    let (p, top) = (0.3, 6);
+    let p = 0.3;
+    let top = 6;
     let sigma = |share: f64| (share - 0.3125f64).max(0.0);
     let mut law = std::collections::BTreeMap::<i64, f64>::new();
     let bin = |estimate: f64| (estimate * 4096.0).round() as i64;
     for level in 0..=top {
-        let (n, chance) = (1u64 << level, 0.5f64.powi((level + 1).min(top)));
+        let n = 1u64 << level;
+        let chance = 0.5f64.powi((level + 1).min(top));
         let pmf = |trials, hits| Binomial::new(p, trials).unwrap().pmf(hits);
         for (first, rest, even) in
             (0..2).flat_map(|a| (0..n).flat_map(move |b| (0..=n).map(move |c| (a, b, c))))
@@ -198,8 +202,8 @@ fn bits(model: &Model, ball: &dyn Ball, cpu: Cpu, seeds: Seeds) -> Vec<Vec<u64>>
         cpu,
     }
     .estimator(seeds);
-    let (mut sigma, mut lanes) =
-        (vec![Lanes::ZERO; model.layout().rows()], vec![Vec::new(); seeds.replicas]);
+    let mut sigma = vec![Lanes::ZERO; model.layout().rows()];
+    let mut lanes = vec![Vec::new(); seeds.replicas];
     for _ in 0..40 {
         // Feeding estimates back gives each replica values of its own.
         let value =
@@ -233,7 +237,8 @@ proptest! {
     #[test]
     fn one_sample_has_the_rows_law(model in garnet(), spare in prop::sample::select(&SPARES)) {
         let v: Vec<_> = (0..model.layout().states()).map(|state| 2.0 * state as f64).collect();
-        let (row, mut counts) = (model.layout().rows() - 1, vec![0.0; v.len()]);
+        let row = model.layout().rows() - 1;
+        let mut counts = vec![0.0; v.len()];
         draw(&model, spare, &Contamination { radius: 0.5 }, &v, Levels::up_to(0), 5000, |sigma| {
             sigma[row].0.iter().for_each(|&state| counts[state as usize] += 1.0);
         });
@@ -247,11 +252,13 @@ proptest! {
     #[test]
     fn tallies_are_multinomial(model in garnet(), spare in prop::sample::select(&SPARES)) {
         let simulator = Simulator::with_spare_draws(&model, spare);
-        let (mut tallier, mut stream) = (Tallier::new(Source::Table(&simulator), Cpu::detect().unwrap()), SEEDS.alone(0));
+        let mut tallier = Tallier::new(Source::Table(&simulator), Cpu::detect().unwrap());
+        let mut stream = SEEDS.alone(0);
         let probability = model.transitions().row(0).probability;
         let slot = probability.len() / 2;
         for pairs in [1, 13, 120, 2049, 5000, 1 << 30] {
-            let (mut totals, mut ranks) = (vec![0.0; probability.len()], [0.0; 9]);
+            let mut totals = vec![0.0; probability.len()];
+            let mut ranks = [0.0; 9];
             let law = Binomial::new(probability[slot].min(1.0), pairs).unwrap();
             let cuts = [-0.5, 0.5].map(|z: f64| {
                 let mean = pairs as f64 * law.p();
@@ -281,10 +288,13 @@ proptest! {
     fn mlmc_is_the_plug_in_on_average(model in garnet(), is_tv: bool, top in 0..7u32) {
         let ball = UncertaintySet::new(if is_tv { "tv" } else { "wasserstein" }, 0.3, &model).unwrap().ball;
         let v: Vec<_> = model.layout().by_state().map(|rows| model.rewards()[rows.start]).collect();
-        let (simulator, cpu) = (Simulator::new(&model), Cpu::detect().unwrap());
+        let simulator = Simulator::new(&model);
+        let cpu = Cpu::detect().unwrap();
         let sampling = Sampling { source: Source::Table(&simulator), ball: &*ball, rule: Rule::Mlmc(Levels::up_to(top)), cpu };
         let mlmc = sampling.moments(&v, &vec![0.0; model.layout().rows()], SEEDS.key, 3000)[0];
-        let (mut tallier, mut stream, nature) = (Tallier::new(Source::Table(&simulator), cpu), SEEDS.alone(1), Adversary::new(&*ball, &v));
+        let mut tallier = Tallier::new(Source::Table(&simulator), cpu);
+        let mut stream = SEEDS.alone(1);
+        let nature = Adversary::new(&*ball, &v);
         let plug_in = ndarray::Array1::from_shape_fn(20_000, |_| {
             let share = |(state, counts): (usize, slopewise::sample::Counts)| (state as u32, f64::from(counts.odd()) / f64::from(2 << top));
             let (next, probability): (Vec<_>, Vec<_>) = tallier.draw(0, 2 << top, &mut stream).map(share).unzip();

@@ -26,7 +26,8 @@ fn fixture(format: u32) -> Desk {
 #[test]
 fn a_sweep_of_each_format_gives_the_fits_stored_with_it() {
     for desk in (1..=FORMAT).map(fixture) {
-        let (stored, fits) = (records(&desk.path("sweep/fits.parquet")), desk.json("fit sweep"));
+        let stored = records(&desk.path("sweep/fits.parquet"));
+        let fits = desk.json("fit sweep");
         assert_eq!((stored.len(), fits.as_array().unwrap().len()), (8, 8));
         for (then, now) in stored.iter().zip(fits.as_array().unwrap()) {
             assert_eq!([&now["cell"], &now["metric"]], [&then["cell"], &then["metric"]]);

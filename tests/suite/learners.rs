@@ -60,7 +60,8 @@ fn the_prediction_matches_the_reference_and_is_null_where_theory_is_silent() {
         fit_sweep(&sweep(1, &format!("{model:?}"), &format!("{{ {set} }}"), &method)).fits[0]
             .predicted_constant()
     };
-    let (light, tv) = (r#"kind = "contamination", radius = 0.1"#, r#"kind = "tv", radius = 0.1"#);
+    let light = r#"kind = "contamination", radius = 0.1"#;
+    let tv = r#"kind = "tv", radius = 0.1"#;
     // Reference values of RMS error × √T at step scale 2, from an independent Lyapunov solver.
     for (model, rows, expected) in [("ride-hailing", 10.0, 1.283), ("control-loop", 6.0, 0.454)] {
         let found = (predicted(model, light, "step.scale = 2").unwrap() / rows).sqrt();

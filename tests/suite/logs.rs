@@ -117,7 +117,8 @@ fn replicas_must_share_their_checkpoints() {
 
 #[test]
 fn a_resumed_run_repeats_a_step() {
-    let (desk, clean) = (Desk::new(), long("replica,samples,error", plain));
+    let desk = Desk::new();
+    let clean = long("replica,samples,error", plain);
     assert_exact(&desk.write("a.csv", format!("{clean}{}\n", plain(3, 64.0))).json("fit a.csv"));
     desk.write("b.csv", format!("{clean}3,64,0.5\n"));
     desk.refuses("fit b.csv", &["line 106", "replica 3", "samples = 64"]);

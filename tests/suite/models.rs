@@ -132,7 +132,8 @@ fn a_miswritten_toml_model_is_refused() {
 
 #[test]
 fn policies_and_distances_come_as_tables_or_grids() {
-    let (model, desk) = (Model::load("control-loop").unwrap(), Desk::new());
+    let model = Model::load("control-loop").unwrap();
+    let desk = Desk::new();
     let policies = [
         "idstate,idaction,probability\n0,0,0.25\n0,1,0.75\n1,1,1\n2,0,1\n",
         "IdState;IdAction;Probability\nlow;boost;0,25\nlow;conserve;0,75\nmedium;conserve;1\nhigh;boost;1\n",

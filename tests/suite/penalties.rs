@@ -149,7 +149,8 @@ impl Written {
 
     /// The first fit of a sweep of this model under contamination.
     fn fit(&self, replicas: u64, algorithm: &str) -> serde_json::Value {
-        let (desk, mut file) = (Desk::new(), Vec::new());
+        let desk = Desk::new();
+        let mut file = Vec::new();
         self.model().write_parquet(&mut file).unwrap();
         let set = "{ kind = 'contamination', radius = 0.1 }";
         desk.write("m.parquet", file)
@@ -194,8 +195,8 @@ fn rewriting_a_model_changes_no_verdict() {
         ("ride-hailing", "q-learning"),
         ("garnet:states=6,actions=2,branching=3,seed=3", "plug-in"),
     ] {
-        let (plain, method) =
-            (Written::of(name), format!("{{ kind = '{kind}', iterations = 16384 }}"));
+        let plain = Written::of(name);
+        let method = format!("{{ kind = '{kind}', iterations = 16384 }}");
         let constant = |written: &Written, unit: f64| {
             let fit = written.fit(256, &method);
             assert_eq!(fit["verdict"], "consistent", "{fit}");
@@ -259,7 +260,8 @@ fn a_penalised_first_state_is_never_solved_by_rounding() {
         };
         let mut rows = vec![(0, -penalty, vec![(1, 1.0)])];
         rows.extend(Written::of("control-loop").0.into_iter().map(shift));
-        let (desk, mut file) = (Desk::new(), Vec::new());
+        let desk = Desk::new();
+        let mut file = Vec::new();
         Written(rows).model().write_parquet(&mut file).unwrap();
         let methods = "{ kind = ['q-learning', 'critic', 'plug-in'], iterations = 4096 }";
         let text = sweep(64, "'m.parquet'", "{ kind = 'tv', radius = 0 }", methods);

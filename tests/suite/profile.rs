@@ -19,13 +19,15 @@ fn model_of(case: &Value) -> String {
 #[test]
 fn the_profile_has_the_oracles_moments() {
     for case in cases("mlmc_moments") {
-        let (desk, set) = (Desk::new(), case["set"].as_str().unwrap());
+        let desk = Desk::new();
+        let set = case["set"].as_str().unwrap();
         desk.write("m.csv", model_of(case));
         let profile = desk.json(&format!(
             "mlmc m.csv --set {set} --radius {} --max-level {} --estimates 400000",
             case["radius"], case["max_level"]
         ));
-        let (row, expected) = (&profile["rows"][0], |key: &str| number(&case[key]));
+        let row = &profile["rows"][0];
+        let expected = |key: &str| number(&case[key]);
         assert_close(&[number(&row["exact"])], &[expected("exact")], 1e-12);
         assert_close(
             &[number(&row["mean"])],
@@ -58,7 +60,8 @@ fn bias_halves_every_two_levels_on_a_kink_and_collapses_off_it() {
     let profile = |radius: f64| {
         desk.json(&format!("mlmc control-loop --set tv --radius {radius} --max-level 30 --estimates 100000 --epsilon 1e-3"))
     };
-    let (on, off) = (profile(0.1), profile(0.09));
+    let on = profile(0.1);
+    let off = profile(0.09);
     let [kinked, smooth] = [&on, &off].map(|profile| column(profile, "truncations", "bias"));
     for level in 6..=28 {
         assert_close(&[kinked[level] / kinked[level + 2]], &[2.0], 0.01);

@@ -35,7 +35,8 @@ fn the_report_has_every_kind_of_figure_and_is_rebuilt_from_the_results_alone() {
     let methods = r#"{ kind = ["q-learning", "critic"], iterations = 2048, metrics = "q_error" }"#;
     desk.write("s.toml", sweep(64, r#""garnet:states=[3,6],actions=2""#, THREE_SETS, methods))
         .run("run s.toml --out out");
-    let (page, before) = (desk.read("out/report.html"), figures(&desk));
+    let page = desk.read("out/report.html");
+    let before = figures(&desk);
     let kinds = ["verdicts", "complexity", "error", "slopes", "constant", "algorithms", "record"];
     assert!(kinds.map(|kind| page.find(&format!("<section id=\"{kind}\"")).unwrap()).is_sorted());
     assert!(kinds[1..6].iter().all(|kind| before.iter().any(|(name, _)| name.starts_with(kind))));
@@ -69,8 +70,8 @@ fn a_hostile_name_stays_text_everywhere() {
             include_str!("../../data/control-loop.toml")
         ),
     );
-    let (set, method) =
-        (r#"{ kind = "tv", radius = 0.1 }"#, r#"{ kind = "q-learning", iterations = 64 }"#);
+    let set = r#"{ kind = "tv", radius = 0.1 }"#;
+    let method = r#"{ kind = "q-learning", iterations = 64 }"#;
     desk.write("s.toml", sweep(16, r#""=a<b>&c_%.csv", "m.toml""#, set, method));
     assert!(desk.run("run s.toml --out out").out.contains("=a<b>&c_%"));
     assert!(desk.rows("out").iter().any(|row| row["model"] == "=a<b>&c_%.csv"));

@@ -22,7 +22,8 @@ fn is_subset(some: &[Record], all: &[Record]) -> bool {
 fn threads_and_instruction_sets_change_no_bit() {
     let desk = desk();
     desk.run("run all.toml --out one --threads 1");
-    let (rows, fits) = (desk.rows("one"), desk.json("fit one"));
+    let rows = desk.rows("one");
+    let fits = desk.json("fit one");
     assert_eq!(rows.len(), 19 * 6 * (2 * 13 + 3 * 4 + 4));
     for cpu in Cpu::all() {
         let mut command = desk.command(&format!("run all.toml --out {} --threads 3", cpu.name()));

@@ -52,7 +52,8 @@ pub fn signal(child: &Child, name: &str) {
 fn killed_at_random_moments_it_ends_with_the_same_rows() {
     let began = Instant::now();
     let (desk, expected) = unbroken(44, 3000);
-    let (whole, mut rng) = (began.elapsed(), Xoshiro256PlusPlus::seed_from_u64(1));
+    let whole = began.elapsed();
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     for name in ["KILL", "TERM", "KILL", "INT", "KILL", "KILL", "TERM", "KILL"] {
         let mut child = start(&desk, "run s.toml --out out");
         std::thread::sleep(whole.mul_f64(rng.random_range(0.0..0.25)));

@@ -116,10 +116,8 @@ impl Simulate for Hidden {
     }
 
     fn next_state(&self, state: usize, action: usize, rng: &mut dyn Rng) -> usize {
-        let (row, mut left) = (
-            self.0.transitions().row(self.layout().rows_of(state).start + action),
-            rng.random::<f64>(),
-        );
+        let row = self.0.transitions().row(self.layout().rows_of(state).start + action);
+        let mut left = rng.random::<f64>();
         let mut entries = row.entries().skip_while(|(_, p)| {
             left -= p;
             left > 0.0
@@ -141,10 +139,8 @@ fn the_learners_find_the_exact_solution_through_a_custom_simulator() {
     for (kind, radius) in [("contamination", 0.1), ("tv", 0.4), ("wasserstein", 0.5)] {
         let ball = UncertaintySet::new(kind, radius, &hidden.0).unwrap().ball;
         let problem = Problem { model: &hidden.0, ball: &*ball };
-        let (optimum, uniform) = (
-            problem.solve(None).unwrap(),
-            problem.solve(Some(&Policy::uniform(hidden.layout()))).unwrap(),
-        );
+        let optimum = problem.solve(None).unwrap();
+        let uniform = problem.solve(Some(&Policy::uniform(hidden.layout()))).unwrap();
         assert_close(&run("q-learning", &*ball, "step.scale = 2").unwrap().q, &optimum.q, 0.025);
         assert_close(&run("plug-in", &*ball, "").unwrap().q, &optimum.q, 0.025);
         assert_close(&run("critic", &*ball, "step.scale = 2").unwrap().q, &uniform.q, 0.025);

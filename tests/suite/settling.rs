@@ -113,7 +113,8 @@ fn real_transients_get_a_verdict_at_most_twice_in_a_hundred() {
         step = { scale = 20, offset = [20, 400] } }"#;
     let fits =
         fit_sweep(&sweep(128, models, r#"{ kind = "contamination", radius = 0.03 }"#, method)).fits;
-    let (mut unsettled, mut false_verdicts) = (0, 0);
+    let mut unsettled = 0;
+    let mut false_verdicts = 0;
     for (at, fit) in fits.iter().enumerate() {
         let longest = &fits[at / 12 * 12 + 10 + at % 2].analysis;
         let limit = longest.last().samples * longest.last().error.value.powi(2);

@@ -42,7 +42,8 @@ fn every_oracle_case_to_1e_9() {
 
 #[test]
 fn contamination_is_the_discounted_problem() {
-    let (model, radius) = (Model::load("garnet:states=80,actions=3,branching=4").unwrap(), 0.2);
+    let model = Model::load("garnet:states=80,actions=3,branching=4").unwrap();
+    let radius = 0.2;
     let mut v = vec![0.0; 80];
     for _ in 0..300 {
         let backup = |row: usize| {
@@ -107,7 +108,8 @@ fn sticky_rings_under_every_set() {
 #[test]
 fn a_ring_of_a_hundred_thousand_states() {
     // The best policy paces between the two richest states, stepping back once in each round trip.
-    let (states, top) = (100_000, 1.0 - 1.0 / 99_999.0);
+    let states = 100_000;
+    let top = 1.0 - 1.0 / 99_999.0;
     let model = Model::load(&format!("sticky-ring:states={states},stay=0.9")).unwrap();
     assert_close(&[optimum(&model, &NOMINAL).gain], &[(top + 0.9) / 2.0], 1e-9);
 }
@@ -125,11 +127,13 @@ fn a_large_solution_has_the_same_bits_on_any_number_of_threads() {
 #[test]
 fn two_large_clusters_that_barely_touch() {
     // Both halves are one Garnet, and the second pays 1 more. By symmetry each holds half the time.
-    let (half, leak) = (3000, 1e-6);
+    let half = 3000;
+    let leak = 1e-6;
     let garnet = Model::load(&format!("garnet:states={half},actions=1,branching=8")).unwrap();
     let mut builder = ModelBuilder::new(2 * half).unwrap();
     for state in 0..2 * half {
-        let (own, base) = (state % half, state / half * half);
+        let own = state % half;
+        let base = state / half * half;
         let inside = garnet
             .transitions()
             .row(own)
@@ -251,8 +255,10 @@ proptest! {
         decade in 4..90,
         is_first: bool,
     ) {
-        let (states, shift) = (model.layout().states(), usize::from(is_first));
-        let (mut builder, trap) = (ModelBuilder::new(states + 1).unwrap(), if is_first { 0 } else { states });
+        let states = model.layout().states();
+        let shift = usize::from(is_first);
+        let mut builder = ModelBuilder::new(states + 1).unwrap();
+        let trap = if is_first { 0 } else { states };
         for state in 0..=states {
             if state == trap {
                 builder.action(trap, -(10f64.powi(decade)), [(shift, 1.0)]).unwrap();

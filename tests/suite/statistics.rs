@@ -25,7 +25,8 @@ fn from_errors(errors: Array2<f64>) -> Curves {
 /// Errors of size N^(−1/exponent). Each replica's noise is a running mean, as a learner's is, so
 /// neighbouring checkpoints have correlation 0.7.
 fn synthetic(exponent: f64, replicas: usize, seed: u64) -> Curves {
-    let (mut rng, mut noise) = (Xoshiro256PlusPlus::seed_from_u64(seed), 0.0);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut noise = 0.0;
     from_errors(Array2::from_shape_fn((replicas, CHECKPOINTS), |(_, at)| {
         let fresh: f64 = StandardNormal.sample(&mut rng);
         noise = if at == 0 { fresh } else { (noise + fresh) / 2f64.sqrt() };

@@ -47,7 +47,8 @@ fn submit(desk: &Desk, out: &str, rest: &str) -> Reply {
 
 #[test]
 fn the_jobs_give_a_local_runs_rows_whatever_the_folder_is_called() {
-    let (desk, out) = (desk(), "it's $(touch x) 100% \"ok\"");
+    let desk = desk();
+    let out = "it's $(touch x) 100% \"ok\"";
     let reply = submit(&desk, out, "--shards 4 -- --time=5");
     assert_eq!(
         (reply.status, reply.out.as_str()),

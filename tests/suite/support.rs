@@ -43,7 +43,8 @@ pub fn number(value: &Value) -> f64 {
 
 /// The ball that a case of the oracle describes.
 pub fn ball_of(case: &Value, states: usize) -> Box<dyn Ball> {
-    let (radius, order) = (number(&case["radius"]), case["order"].as_f64().unwrap_or(1.0));
+    let radius = number(&case["radius"]);
+    let order = case["order"].as_f64().unwrap_or(1.0);
     match (case["set"].as_str().unwrap(), case.get("distances")) {
         ("contamination", _) => Box::new(Contamination { radius }),
         ("tv", _) => Box::new(TotalVariation { radius }),

@@ -57,7 +57,8 @@ fn one_outcome_can_be_chosen() {
     desk.refuses("solve m.csv --set tv --radius 0 --outcome 2", &["outcome = 2", "0 to 1"]);
     let gains = ["m.csv --outcome 0", "m.csv --outcome 1"].map(|model| gain(&desk, model));
     assert_close(&gains, &[30.0 / 11.0, 2.5], 1e-12);
-    let (set, method) = ("{ kind = 'tv', radius = 0 }", "{ kind = 'plug-in', iterations = 8 }");
+    let set = "{ kind = 'tv', radius = 0 }";
+    let method = "{ kind = 'plug-in', iterations = 8 }";
     let fits = desk.fits(&sweep(2, "{ file = 'm.csv', outcome = [0, 1] }", set, method));
     assert_eq!([&fits[0]["model"], &fits[1]["model"]], ["m.csv:outcome=0", "m.csv:outcome=1"]);
 }
@@ -115,7 +116,8 @@ fn a_note_that_bears_on_the_answer_is_kept_everywhere() {
         ]
         .map(|command| desk.json(&format!("{command} {subject}"))["notes"].to_string()),
     );
-    let (set, method) = ("{ kind = 'tv', radius = 0.1 }", "{ kind = 'plug-in', iterations = 8 }");
+    let set = "{ kind = 'tv', radius = 0.1 }";
+    let method = "{ kind = 'plug-in', iterations = 8 }";
     texts.push(desk.fits(&sweep(2, "'m.csv'", set, method))[0]["notes"].to_string());
     texts.extend(
         ["out/record/manifest.json", "out/report.html", "profile/report.html"]

@@ -15,7 +15,8 @@ fn with_row<T>(p: &[f64], visit: impl FnOnce(Row) -> T) -> T {
 
 /// The least mean of `v` over all ways to carry `p` at a cost of at most `budget`.
 fn transport(p: &[f64], v: &[f64], cost: impl Fn(usize, usize) -> f64, budget: f64) -> f64 {
-    let (mut problem, mut spending) = (Problem::new(OptimizationDirection::Minimize), Vec::new());
+    let mut problem = Problem::new(OptimizationDirection::Minimize);
+    let mut spending = Vec::new();
     for (from, &mass) in p.iter().enumerate() {
         let flows: Vec<_> = v.iter().map(|&value| problem.add_var(value, (0.0, 1.0))).collect();
         spending.extend(flows.iter().enumerate().map(|(to, &flow)| (flow, cost(from, to))));
@@ -27,7 +28,8 @@ fn transport(p: &[f64], v: &[f64], cost: impl Fn(usize, usize) -> f64, budget: f
 
 /// Checks σ, and that the worst row is a distribution that attains it.
 fn check(ball: &dyn Ball, p: &[f64], v: &[f64], expected: f64, tolerance: f64) {
-    let (nature, mut worst) = (Adversary::new(ball, v), vec![0.0; v.len()]);
+    let nature = Adversary::new(ball, v);
+    let mut worst = vec![0.0; v.len()];
     with_row(p, |row| nature.worst_row(row, |state, mass| worst[state] += mass));
     let attained: f64 = worst.iter().zip(v).map(|(q, v)| q * v).sum();
     assert_close(&[with_row(p, |row| nature.support(row)), attained], &[expected; 2], tolerance);
@@ -38,7 +40,8 @@ fn check(ball: &dyn Ball, p: &[f64], v: &[f64], expected: f64, tolerance: f64) {
 #[test]
 fn every_oracle_case_to_1e_9() {
     for case in cases("support") {
-        let (p, v) = (numbers(&case["p"]), numbers(&case["v"]));
+        let p = numbers(&case["p"]);
+        let v = numbers(&case["v"]);
         check(&*ball_of(case, v.len()), &p, &v, number(&case["value"]), 1e-9);
     }
 }

@@ -102,7 +102,8 @@ impl Reduction {
     fn finish_dense(&mut self, states: &[usize], matrix: &mut [f64], discount: f64) {
         for last in (1..states.len()).rev() {
             let (earlier, own) = matrix.split_at_mut(last * states.len());
-            let (own, names) = (&own[..last], states.iter().copied());
+            let own = &own[..last];
+            let names = states.iter().copied();
             let arrivals = earlier.chunks_exact(states.len()).map(|row| row[last]);
             let exits = names.clone().zip(own.iter().copied());
             let pivot = self.remove(states[last], discount, exits, names.zip(arrivals));

@@ -49,7 +49,8 @@ impl Krylov {
         self.x.resize(states, 0.0);
         b.clone_into(&mut self.residual);
         centre(&mut self.residual);
-        let (goal, mut work) = (goal.max(DEEPEST_CUT * span(b)), 0);
+        let goal = goal.max(DEEPEST_CUT * span(b));
+        let mut work = 0;
         for step in 0..effort.steps {
             let kept = step % effort.memory;
             if self.directions.len() == kept {

@@ -121,7 +121,9 @@ impl Solver<'_> {
         if from_afar.is_sound && ROUNDING * self.v[from_afar.home].abs() <= from_afar.allowed {
             return true;
         }
-        let (v, policy, certificate) = (self.v.clone(), self.policy.clone(), self.certificate);
+        let v = self.v.clone();
+        let policy = self.policy.clone();
+        let certificate = self.certificate;
         if !self.solve_from(from_afar.home, optimising, discount)
             || !self.certify(optimising).is_sound
         {

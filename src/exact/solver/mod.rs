@@ -221,9 +221,11 @@ impl<'a> Solver<'a> {
     /// On a long line of states, an improvement reaches one more state each round. Sweeping up and
     /// down the states, each settling its own equation in turn, takes it the whole way at once.
     fn leap(&mut self, discount: f64, gain: f64) {
-        let (model, margin) = (self.problem.model, self.noise());
-        let (rows, mut v, states) =
-            (self.problem.worst_rows(&self.v), self.v.clone(), 0..self.v.len());
+        let model = self.problem.model;
+        let margin = self.noise();
+        let rows = self.problem.worst_rows(&self.v);
+        let mut v = self.v.clone();
+        let states = 0..self.v.len();
         for state in states.clone().chain(states.clone().rev()).chain(states) {
             for row in model.layout().rows_of(state) {
                 let drag = discount * (v[state] - self.stage_start[state]);
@@ -249,7 +251,8 @@ impl<'a> Solver<'a> {
     /// Computes every advantage and the residual. When optimising, each state switches to its
     /// best action if that gains more than `margin`; the result says whether any did.
     fn back_up(&mut self, optimising: bool, margin: f64) -> bool {
-        let (model, mut has_switched) = (self.problem.model, false);
+        let model = self.problem.model;
+        let mut has_switched = false;
         parallel::pieces(&mut self.advantage, parallel::PIECE, |first, advantages| {
             let mut state = model.layout().locate(first).0;
             for (advantage, row) in advantages.iter_mut().zip(first..) {
@@ -325,7 +328,8 @@ impl<'a> Solver<'a> {
 
     /// Of the actions that are best up to the certificate, the first in each state.
     fn first_best_actions(&self) -> Policy {
-        let (layout, slack) = (self.problem.model.layout(), self.noise());
+        let layout = self.problem.model.layout();
+        let slack = self.noise();
         let mut is_best = self.advantage.clone();
         for (rows, best) in layout.by_state().zip(&self.residual) {
             is_best[rows].iter_mut().for_each(|a| *a = f64::from(*a >= best - slack));

@@ -36,9 +36,11 @@ impl Batch for Dense {
         let inputs = self.counts.chunks_exact_mut(self.states).zip(totals.budgets.as_chunks().0);
         for ((counts, budget), (apart, together)) in inputs.zip(outputs) {
             let budget = Floats::load_array_ref(simd, budget);
-            let (mut odd_left, mut even_left, mut all_left) = (budget, budget, budget + budget);
-            let (mut halves_loss, mut all_loss) =
-                (Floats::splat(simd, 0.0), Floats::splat(simd, 0.0));
+            let mut odd_left = budget;
+            let mut even_left = budget;
+            let mut all_left = budget + budget;
+            let mut halves_loss = Floats::splat(simd, 0.0);
+            let mut all_loss = Floats::splat(simd, 0.0);
             for step in &replica.steepest_first {
                 let counts = Words::load_array_ref(simd, &counts[step.from as usize]);
                 let odd = small_words_to_floats(counts & u64::from(u32::MAX)) * step.cost;

@@ -18,7 +18,8 @@ pub(super) struct Minibatch<'a, B> {
 impl<'a, B: Batch> Minibatch<'a, B> {
     pub fn new(sampling: Sampling<'a>, size: u64, seeds: Seeds) -> Self {
         let Sampling { source, ball, cpu, .. } = sampling;
-        let (replicas, tallier) = (Replicas::new(sampling, seeds), Tallier::new(source, cpu));
+        let replicas = Replicas::new(sampling, seeds);
+        let tallier = Tallier::new(source, cpu);
         let totals = Totals::new(source.rows(), size as f64 / 2.0 * ball.budget());
         Self { sampling, size, replicas, tallier, batch: B::new(source), totals, samples: 0 }
     }

@@ -36,7 +36,8 @@ struct Draws<'a, B> {
 
 impl<'a, B: Batch> WideMlmc<'a, B> {
     pub fn new(sampling: Sampling<'a>, levels: Levels, seeds: Seeds) -> Self {
-        let (Sampling { source, cpu, .. }, rows) = (sampling, sampling.source.rows());
+        let Sampling { source, cpu, .. } = sampling;
+        let rows = sampling.source.rows();
         let padded = rows.next_multiple_of(LANES);
         let draws = Draws {
             source,
@@ -47,7 +48,8 @@ impl<'a, B: Batch> WideMlmc<'a, B> {
             words: vec![0; padded * LISTED / 2],
             unfinished: Vec::with_capacity(rows),
         };
-        let (replicas, totals) = (Replicas::new(sampling, seeds), Totals::new(rows, 0.0));
+        let replicas = Replicas::new(sampling, seeds);
+        let totals = Totals::new(rows, 0.0);
         Self { cpu, levels, replicas, samples: [0; LANES], draws, totals }
     }
 

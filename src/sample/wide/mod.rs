@@ -76,15 +76,16 @@ struct Replicas<'a> {
 
 impl<'a> Replicas<'a> {
     fn new(Sampling { source, ball, .. }: Sampling<'a>, seeds: Seeds) -> Self {
-        let (states, room) = (source.states(), source.states() * ball.most_moves().min(8));
+        let states = source.states();
+        let room = source.states() * ball.most_moves().min(8);
         let replica = |lane| Replica {
             stream: seeds.alone(lane),
             steepest_first: Vec::with_capacity(room),
             outcomes: vec![0.0; states],
             starts: vec![0.0; states],
         };
-        let (all, moves) =
-            ((0..seeds.replicas).map(replica).collect(), Moves::with_capacity(states, room));
+        let all = (0..seeds.replicas).map(replica).collect();
+        let moves = Moves::with_capacity(states, room);
         Self {
             all,
             ball,
@@ -95,7 +96,8 @@ impl<'a> Replicas<'a> {
     }
 
     fn aim(&mut self, v: &[Lanes]) {
-        let (budget, Self { all, ball, values, moves, keys }) = (self.ball.budget(), self);
+        let budget = self.ball.budget();
+        let Self { all, ball, values, moves, keys } = self;
         for (lane, replica) in all.iter_mut().enumerate() {
             copy_lane(v, lane, values);
             ball.list_moves(values, moves);

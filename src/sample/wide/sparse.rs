@@ -60,7 +60,8 @@ impl Batch for Sparse {
         for (knapsacks, &half) in self.knapsacks.iter_mut().zip(&totals.budgets) {
             *knapsacks = Knapsacks { left: [half, half, half + half, 0.0], loss: [0.0; 4] };
         }
-        let (grouped, knapsacks) = (&self.grouped[..], &mut self.knapsacks[..]);
+        let grouped = &self.grouped[..];
+        let knapsacks = &mut self.knapsacks[..];
         for step in &replica.steepest_first {
             let state = step.from as usize;
             for hit in &grouped[self.bounds[state]..self.bounds[state + 1]] {
@@ -90,7 +91,9 @@ impl Sparse {
     /// A counting sort of the hits by state.
     #[inline(always)]
     fn group(&mut self) {
-        let (grouped, bounds, mut total) = (&mut self.grouped[..], &mut self.bounds[..], 0);
+        let grouped = &mut self.grouped[..];
+        let bounds = &mut self.bounds[..];
+        let mut total = 0;
         self.hits[..self.used].iter().for_each(|hit| bounds[hit.state as usize + 2] += 1);
         for bound in &mut *bounds {
             total += *bound;
@@ -99,7 +102,8 @@ impl Sparse {
         for &Hit { state, row, counts } in &self.hits[..self.used] {
             let free = bounds[state as usize + 1];
             bounds[state as usize + 1] = free + 1;
-            let (odd, even) = (f64::from(counts.odd()), f64::from(counts.even()));
+            let odd = f64::from(counts.odd());
+            let even = f64::from(counts.even());
             // In the last bits of 1, the row is a harmless number and costs nothing to read back.
             grouped[free] =
                 [odd, even, odd + even, f64::from_bits(1f64.to_bits() | u64::from(row))];
