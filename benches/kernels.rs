@@ -48,14 +48,18 @@ fn estimates(criterion: &mut Criterion) {
         let v: Vec<_> = problem.solve(None).unwrap().v.into_iter().map(Lanes::splat).collect();
         let simulator = Simulator::new(model);
         let cpu = Cpu::detect().unwrap();
-        let sampling =
-            Sampling { source: Source::Table(&simulator), ball, rule: Rule::papers(ball, 14), cpu };
+        let sampling = Sampling {
+            source: Source::Table(&simulator),
+            ball,
+            rule: Rule::for_ball(ball, 14),
+            cpu,
+        };
         let mut estimator = sampling.estimator(SEEDS);
         let mut sigma = vec![Lanes::ZERO; simulator.rows()];
         group.throughput(Throughput::Elements((LANES * sigma.len()) as u64));
         group.bench_function(name, |timer| {
             timer.iter(|| {
-                estimator.aim(black_box(&v));
+                estimator.set_values(black_box(&v));
                 estimator.draw(black_box(&mut sigma));
             });
         });

@@ -175,7 +175,7 @@ fn logarithm(fits: &[Fit]) -> Outcome {
 }
 
 fn steps(fits: &[Fit]) -> Outcome {
-    let gap = |fit: &Fit| cell(fit).theory.clues.spectral_gap.unwrap_or(f64::NAN);
+    let gap = |fit: &Fit| cell(fit).theory.diagnostics.spectral_gap.unwrap_or(f64::NAN);
     let line = |own: &[Fit]| {
         let label = format!("stay {}, gap {:.3}", setting(&own[0], "model.stay"), gap(&own[0]));
         Series::line(

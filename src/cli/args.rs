@@ -27,7 +27,7 @@ pub enum Command {
         file: PathBuf,
     },
     /// Run a sweep, or finish one, and fit its slopes
-    Run(Run),
+    Run(RunOptions),
     /// Send a sweep to Slurm as an array of shards, followed by its report
     Submit(Submit),
     /// Refit stored results, or fit a table of replica, samples and error made elsewhere
@@ -58,7 +58,7 @@ pub struct Target {
 }
 
 #[derive(Debug, Args)]
-pub struct Run {
+pub struct RunOptions {
     #[command(flatten)]
     pub target: Target,
     /// Threads to use; the results do not depend on it [default: one per core]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use indicatif::HumanDuration;
 
-use super::args::{Run, Submit, Target};
+use super::args::{RunOptions, Submit, Target};
 use super::{Console, Program, fits, print, table};
 use crate::error::FileContext;
 use crate::fit::variants;
@@ -39,7 +39,7 @@ impl Target {
     }
 }
 
-pub fn run(arguments: &Run, program: &Program, console: &Console) -> Result<()> {
+pub fn run(arguments: &RunOptions, program: &Program, console: &Console) -> Result<()> {
     jobs::on_threads(arguments.threads, || {
         let (plan, folder) = arguments.target.plan(program, console)?;
         let shard = arguments.shard.unwrap_or(Shard::WHOLE);

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Assumptions, Figure, Overlap, Problem, mixing};
+use super::{Approximation, Assumptions, Overlap, Problem, mixing};
 use crate::model::Model;
 use crate::sets::{Adversary, UncertaintySet};
 use crate::{Error, Result};
@@ -88,7 +88,7 @@ impl Audit {
         let model = problem.model;
         let optimum = problem.solve(None)?;
         self.unique_values = Some(problem.is_unique(None, &optimum)?);
-        let gap = problem.spectral_gap(&optimum, Figure::DENSE_STATES);
+        let gap = problem.spectral_gap(&optimum, Approximation::DENSE_STATES);
         self.spectral_gap = Some(gap.value);
         self.mixing_time =
             mixing::mixing_time(&problem.chain(&optimum), gap).map(|time| time.value);

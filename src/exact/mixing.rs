@@ -16,20 +16,20 @@ const LEAST_GAP: f64 = 1e-15;
 
 /// A number that is exact on small models and an estimate or a bound on large ones.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Figure {
+pub struct Approximation {
     /// The number.
     pub value: f64,
     /// Whether it is exact.
     pub is_exact: bool,
 }
 
-impl Figure {
+impl Approximation {
     /// The most states for which the dense, exact methods take about a second.
     pub const DENSE_STATES: usize = 300;
 }
 
 /// 1 − max Re λ, over the eigenvalues left when constants are factored out.
-pub(super) fn spectral_gap(chain: &Chain, dense_states: usize) -> Figure {
+pub(super) fn spectral_gap(chain: &Chain, dense_states: usize) -> Approximation {
     let states = chain.states();
     let is_exact = chain.states() <= dense_states;
     let gap = match states {
@@ -42,7 +42,7 @@ pub(super) fn spectral_gap(chain: &Chain, dense_states: usize) -> Figure {
         }
         _ => lazy_decay(chain),
     };
-    Figure { value: if gap > LEAST_GAP { gap } else { 0.0 }, is_exact }
+    Approximation { value: if gap > LEAST_GAP { gap } else { 0.0 }, is_exact }
 }
 
 /// Watches a generic vector die away under the lazy chain I + h (P − I). In the limit this is a
@@ -72,13 +72,13 @@ fn lazy_decay(chain: &Chain) -> f64 {
 
 /// The steps until every start is within total variation ¼ of the stationary law. `None` if that
 /// never happens. On a large chain it is the lower bound (1/gap − 1) ln 2.
-pub(super) fn mixing_time(chain: &Chain, gap: Figure) -> Option<Figure> {
+pub(super) fn mixing_time(chain: &Chain, gap: Approximation) -> Option<Approximation> {
     if gap.value == 0.0 {
         return None;
     }
     if !gap.is_exact {
         let value = ((1.0 / gap.value - 1.0) * std::f64::consts::LN_2).ceil().max(1.0);
-        return Some(Figure { value, is_exact: false });
+        return Some(Approximation { value, is_exact: false });
     }
     let identity = Matrix::eye(chain.states());
     let square = |power: &Matrix| {
@@ -94,7 +94,7 @@ pub(super) fn mixing_time(chain: &Chain, gap: Figure) -> Option<Figure> {
         distances.iter().all(|&distance| distance / 2.0 <= 0.25 + 1e-12)
     };
     if is_mixed(&identity) {
-        return Some(Figure { value: 0.0, is_exact: true });
+        return Some(Approximation { value: 0.0, is_exact: true });
     }
     let mut powers = vec![chain.generator() + &identity];
     while !is_mixed(&powers[powers.len() - 1]) {
@@ -112,5 +112,5 @@ pub(super) fn mixing_time(chain: &Chain, gap: Figure) -> Option<Figure> {
             (unmixed, steps) = (further, steps + (1 << bit));
         }
     }
-    Some(Figure { value: (steps + 1) as f64, is_exact: true })
+    Some(Approximation { value: (steps + 1) as f64, is_exact: true })
 }

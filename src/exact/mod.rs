@@ -16,7 +16,7 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 pub use audit::{Audit, Kink};
-pub use mixing::Figure;
+pub use mixing::Approximation;
 pub use overlap::{Assumptions, Overlap, RadiusLimit};
 pub use solver::Solver;
 
@@ -128,9 +128,9 @@ impl<'a> Problem<'a> {
 
     /// The spectral gap of the worst-case chain under `solution`'s policy: 1 − max Re λ over its
     /// eigenvalues other than one that is 1. Exact up to `dense_states` states.
-    pub fn spectral_gap(self, solution: &Solution, dense_states: usize) -> Figure {
+    pub fn spectral_gap(self, solution: &Solution, dense_states: usize) -> Approximation {
         let gap = mixing::spectral_gap(&self.chain(solution), dense_states);
-        Figure { value: gap.value.max(self.ball.contraction()), ..gap }
+        Approximation { value: gap.value.max(self.ball.contraction()), ..gap }
     }
 
     fn chain(self, solution: &Solution) -> chain::Chain {

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::input::{Table, TableSource, Wanted, listed};
+use crate::input::{InputTable, TableSource, Wanted, listed};
 use crate::{Error, Result};
 
 /// What each column goes by. The first name wins over the others.
@@ -56,7 +56,7 @@ impl Columns {
         let usual = REPLICA.into_iter().chain(SAMPLES).chain(ERROR);
         let likely: Vec<_> = named.map(String::as_str).chain(usual).collect();
         let mut search =
-            Search { headings: Table::headings(source, &likely)?, guesses: Vec::new() };
+            Search { headings: InputTable::headings(source, &likely)?, guesses: Vec::new() };
         let mut locate = || {
             let samples = search.find(&self.samples, &SAMPLES)?;
             let samples = samples.ok_or_else(|| search.lacks(SAMPLES[0], SAMPLES[0]))?;

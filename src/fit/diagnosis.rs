@@ -3,7 +3,7 @@
 use super::{Fit, remedy};
 use crate::learn::Metric;
 use crate::stats::{BAND, LEAST_REPLICAS, LEAST_WINDOW, Point, THEORY, Unsettled, Verdict};
-use crate::store::Clues;
+use crate::store::Diagnostics;
 use crate::text::{counted, fixed, significant};
 
 /// A cause is named for a bend only if it accounts for this share of N ε².
@@ -24,8 +24,11 @@ fn because(cause: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
 
 /// Explains any verdict but `consistent`.
 pub(super) fn diagnose(fit: &Fit) -> Option<Diagnosis> {
-    let unknown = Clues::default();
-    let case = Case { fit, clues: fit.record.as_ref().map_or(&unknown, |own| &own.theory.clues) };
+    let unknown = Diagnostics::default();
+    let case = Case {
+        fit,
+        diagnostics: fit.record.as_ref().map_or(&unknown, |own| &own.theory.diagnostics),
+    };
     let cause = match fit.analysis.verdict {
         Verdict::Consistent => return None,
         Verdict::Solved => return Some(case.solved()),
@@ -53,7 +56,7 @@ const LADDER: &str = "use a model with an action gap near every ε, such as gap-
 
 struct Case<'a> {
     fit: &'a Fit,
-    clues: &'a Clues,
+    diagnostics: &'a Diagnostics,
 }
 
 impl Case<'_> {
@@ -118,7 +121,7 @@ impl Case<'_> {
         let analysis = &self.fit.analysis;
         let cause =
             format!("{} of {} diverged", analysis.diverged, counted(analysis.replicas, "replica"));
-        match self.clues.step.filter(|(scale, offset)| scale > offset) {
+        match self.diagnostics.step.filter(|(scale, offset)| scale > offset) {
             Some((scale, offset)) => because(
                 format!(
                     "{cause}, because the first steps are above 1 (scale {scale}, offset {offset})"
@@ -182,8 +185,8 @@ impl Case<'_> {
             .filter_map(|(effect, cause)| Some((effect, cause?)))
             .max_by(|a, b| a.0.total_cmp(&b.0));
         let is_open = |(_, gap): &(String, f64)| self.scores_policy() || *gap < start.error.value;
-        let has_open_gap =
-            self.clues.excess.is_none() && self.clues.action_gap.as_ref().is_some_and(is_open);
+        let has_open_gap = self.diagnostics.excess.is_none()
+            && self.diagnostics.action_gap.as_ref().is_some_and(is_open);
         strongest.map(|(_, cause)| cause).or_else(|| self.action_gap().filter(|_| has_open_gap))
     }
 
@@ -194,14 +197,14 @@ impl Case<'_> {
 
     /// The same for small action gaps: what is left of the excess over the limit.
     fn gap_effect(&self) -> Option<f64> {
-        let excess = self.clues.excess?;
+        let excess = self.diagnostics.excess?;
         Some(excess / (1.0 + excess) - self.transient_share())
     }
 
     fn transient(&self) -> String {
         let start = self.start();
-        let step = self.clues.step.map(|(scale, _)| format!("with step scale {scale}, "));
-        let penalty = self.clues.rounded_row.as_ref().map(|(row, _)| {
+        let step = self.diagnostics.step.map(|(scale, _)| format!("with step scale {scale}, "));
+        let penalty = self.diagnostics.rounded_row.as_ref().map(|(row, _)| {
             format!(", on its way to the penalty in {row}; a reward of -inf would leave that out")
         });
         format!(
@@ -215,7 +218,7 @@ impl Case<'_> {
     }
 
     fn action_gap(&self) -> Option<String> {
-        let (state, gap) = self.clues.action_gap.as_ref()?;
+        let (state, gap) = self.diagnostics.action_gap.as_ref()?;
         let effect = match self.gap_effect() {
             Some(effect) => {
                 format!("which makes about {:.0}% of N ε² where the window starts", 100.0 * effect)
@@ -230,7 +233,7 @@ impl Case<'_> {
     }
 
     fn rare_event(&self) -> Option<String> {
-        let (event, probability) = self.clues.rare_event.as_ref()?;
+        let (event, probability) = self.diagnostics.rare_event.as_ref()?;
         Some(format!(
             "a rare event: {event} with probability {}, which makes much of the noise, and a \
              replica has met it {} times where the window starts",
@@ -250,20 +253,22 @@ impl Case<'_> {
             ));
         }
         let is_visible = expected.floor_shows_in(self.fit.analysis.last().error.value);
-        let source = match *self.clues {
+        let source = match *self.diagnostics {
             _ if expected.is_misdirected => {
                 "the learner solves the nominal problem (robust = false)".to_owned()
             }
             _ if !is_visible => return None,
-            Clues { fixed_batch: Some(size), .. } if self.fit.metric == Metric::QError.name() => {
+            Diagnostics { fixed_batch: Some(size), .. }
+                if self.fit.metric == Metric::QError.name() =>
+            {
                 format!("batch stays at {size} while the budget grows")
             }
-            Clues { minibatch: Some(size), .. } => {
+            Diagnostics { minibatch: Some(size), .. } => {
                 format!("minibatch bias: {size} samples are too few near a kink of σ")
             }
             _ => format!(
                 "truncation bias: max_level = {} is too low near a kink of σ",
-                self.clues.max_level?
+                self.diagnostics.max_level?
             ),
         };
         let height =
@@ -273,15 +278,17 @@ impl Case<'_> {
 
     /// A setting that keeps an actor from converging.
     fn held_back(&self) -> Option<String> {
-        let fixed =
-            [("actor_steps", self.clues.fixed_actor_steps), ("batch", self.clues.fixed_batch)];
+        let fixed = [
+            ("actor_steps", self.diagnostics.fixed_actor_steps),
+            ("batch", self.diagnostics.fixed_batch),
+        ];
         let (key, value) = fixed.into_iter().find_map(|(key, value)| Some((key, value?)))?;
         self.scores_policy().then(|| format!("{key} stays at {value} while the budget grows"))
     }
 
     fn small_step(&self) -> Option<String> {
-        let (scale, _) = self.clues.step.filter(|_| self.fit.expected.is_step_too_small)?;
-        let gap = self.clues.spectral_gap?.min(1.0);
+        let (scale, _) = self.diagnostics.step.filter(|_| self.fit.expected.is_step_too_small)?;
+        let gap = self.diagnostics.spectral_gap?.min(1.0);
         let [gap, product] = [gap, scale * gap].map(|number| significant(number, 2));
         Some(format!(
             "the step scale {scale} is too small for the spectral gap {gap}: their product is \
@@ -308,7 +315,7 @@ impl Case<'_> {
             }
         };
         let is_near = |distance: &f64| distance * self.start().budget.sqrt() < 3.0;
-        match self.clues.kink_distance.filter(is_near) {
+        match self.diagnostics.kink_distance.filter(is_near) {
             Some(_) => {
                 format!("{seen}; some row lies nearer a kink of σ than that many samples resolve")
             }

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 
 use super::columns::{Columns, Errors, GROUPS, Headings};
-use crate::input::{Table, TableSource, Wanted, listed};
+use crate::input::{InputTable, TableSource, Wanted, listed};
 use crate::{Error, Result};
 
 /// One replica at one checkpoint.
@@ -36,7 +36,7 @@ pub(super) struct Logs {
     pub replicas: IndexSet<String>,
     /// How the tables were read.
     pub notes: IndexSet<String>,
-    tables: Vec<Table>,
+    tables: Vec<InputTable>,
 }
 
 impl Logs {
@@ -60,7 +60,7 @@ impl Logs {
         self.tables[entry.table as usize].refuse(entry.record as usize, problem)
     }
 
-    fn add(&mut self, table: Table, used: &Headings, unnamed: &str) -> Result<()> {
+    fn add(&mut self, table: InputTable, used: &Headings, unnamed: &str) -> Result<()> {
         let samples = table.numbers(&used.samples);
         let iterations = table.numbers("iterations");
         let groups = self.group_of_each(&table, unnamed);
@@ -106,7 +106,7 @@ impl Logs {
     }
 
     /// Per record, its place in `groups`.
-    fn group_of_each(&mut self, table: &Table, unnamed: &str) -> Vec<usize> {
+    fn group_of_each(&mut self, table: &InputTable, unnamed: &str) -> Vec<usize> {
         let names = if table.labels("cell").is_some() { &GROUPS[..1] } else { &GROUPS[1..] };
         let labels: Vec<_> = names.iter().filter_map(|name| table.labels(name)).collect();
         let metrics = table.labels("metric");
@@ -129,7 +129,7 @@ impl Logs {
     /// Each column of errors, with each record's place in `replicas`.
     fn replica_of_each<'a>(
         &mut self,
-        table: &Table,
+        table: &InputTable,
         used: &'a Headings,
     ) -> Vec<(&'a str, Vec<usize>)> {
         let mut place = |name: &str| self.replicas.insert_full(name.to_owned()).0;
@@ -166,7 +166,7 @@ fn shared_name(sources: &[TableSource]) -> String {
     shared.unwrap_or_default()
 }
 
-fn read_table(source: TableSource, used: &Headings) -> Result<Table> {
+fn read_table(source: TableSource, used: &Headings) -> Result<InputTable> {
     let (replica, errors) = match &used.errors {
         Errors::Long { replica, error } => (replica.as_deref(), std::slice::from_ref(error)),
         Errors::Wide(headings) => (None, &headings[..]),
@@ -180,7 +180,7 @@ fn read_table(source: TableSource, used: &Headings) -> Result<Table> {
             wanted.push(extra.optional());
         }
     }
-    let table = Table::read(source, &wanted)?;
+    let table = InputTable::read(source, &wanted)?;
     let check = |heading: &str, is_sound: fn(f64) -> bool, rule: &str| {
         let numbers = table.numbers(heading);
         numbers.iter().position(|&number| !is_sound(number)).map_or(Ok(()), |record| {

@@ -124,7 +124,7 @@ impl Fit {
 
     /// The penalised row whose rounding makes most of a floor that shows, if one does.
     fn row_limited_by_rounding(&self) -> Option<&str> {
-        let (row, hidden) = self.record.as_ref()?.theory.clues.rounded_row.as_ref()?;
+        let (row, hidden) = self.record.as_ref()?.theory.diagnostics.rounded_row.as_ref()?;
         let scores_values = [Metric::QError.name(), Metric::VError.name()].contains(&&*self.metric);
         let is_cause = scores_values
             && !self.expected.is_misdirected

@@ -70,8 +70,8 @@ pub(super) fn to_settle(fit: &Fit) -> String {
     let mut changes = Changes::default();
     lift_floors(fit, record, needed, &mut changes);
     let is_slowed_by_step = is_beyond_cap && fit.expected.iterations_needed(0.15, 0.0) >= needed;
-    let overshoots = record.theory.clues.step.is_some_and(|(scale, offset)| scale > offset);
-    let has_own_step = record.theory.clues.step.is_some() && !record.theory.step_tuned;
+    let overshoots = record.theory.diagnostics.step.is_some_and(|(scale, offset)| scale > offset);
+    let has_own_step = record.theory.diagnostics.step.is_some() && !record.theory.step_tuned;
     if has_own_step && (fit.expected.is_step_too_small || overshoots || is_slowed_by_step) {
         changes.own.push(r#"step = "auto""#.into());
     }
@@ -106,22 +106,22 @@ fn cap_for(record: &CellRecord, needed: f64) -> f64 {
 
 /// Mends whatever makes a floor that is in sight, or would be after `needed` iterations.
 fn lift_floors(fit: &Fit, record: &CellRecord, needed: f64, changes: &mut Changes) {
-    let clues = &record.theory.clues;
+    let diagnostics = &record.theory.diagnostics;
     let last = fit.analysis.last();
     let later_error = (fit.expected.noise / needed.max(LONGER as f64 * last.budget)).sqrt();
     if fit.expected.is_misdirected {
         return changes.own.push("robust = true".into());
     }
-    if clues.fixed_actor_steps.is_some() {
+    if diagnostics.fixed_actor_steps.is_some() {
         changes.own.push(r#"actor_steps = "auto""#.into());
     }
     let is_ahead = fit.expected.floor_shows_in(later_error.min(last.error.value));
-    changes
-        .removed
-        .extend(clues.fixed_batch.filter(|_| is_ahead || !fit.expected.converges).map(|_| "batch"));
-    changes.removed.extend(clues.minibatch.filter(|_| is_ahead).map(|_| "minibatch"));
+    changes.removed.extend(
+        diagnostics.fixed_batch.filter(|_| is_ahead || !fit.expected.converges).map(|_| "batch"),
+    );
+    changes.removed.extend(diagnostics.minibatch.filter(|_| is_ahead).map(|_| "minibatch"));
     let is_level_given = record.settings.get("max_level").is_some_and(|own| own.is_number());
-    match clues.max_level.filter(|_| changes.removed.is_empty()) {
+    match diagnostics.max_level.filter(|_| changes.removed.is_empty()) {
         Some(level) if is_level_given && is_ahead && level < MAX_LEVEL => {
             changes.own.push(r#"max_level = "auto""#.into());
         }

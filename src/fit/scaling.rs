@@ -66,7 +66,7 @@ pub(super) fn along_axes(fits: &[Fit]) -> Vec<Scaling> {
             1.0,
         ));
         let time = |&(_, _, fit): &(_, _, &'_ Fit)| {
-            Some(1.0 / fit.record.as_ref()?.theory.clues.spectral_gap?)
+            Some(1.0 / fit.record.as_ref()?.theory.diagnostics.spectral_gap?)
         };
         let by_time =
             cells.iter().filter_map(|cell| Some((time(cell).filter(|t| t.is_finite())?, cell.2)));

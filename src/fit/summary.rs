@@ -74,7 +74,7 @@ impl Summary {
             let iterations = verdicts.add_unless_shared("iterations", iterations);
             shared.extend(iterations.map(|count| format!("{count} iterations")));
         }
-        let level = |fit: &Fit| fit.record.as_ref()?.theory.clues.max_level;
+        let level = |fit: &Fit| fit.record.as_ref()?.theory.diagnostics.max_level;
         if fits.fits.iter().any(|fit| level(fit).is_some()) {
             verdicts.add(
                 "level",
@@ -171,7 +171,7 @@ fn caveats(fits: &Fits) -> Vec<String> {
     let outside = outside
         .map(|which| format!("Outside the paper's theorems: {which}. `slopewise check` tests the model and radius; a small step, level or batch counts too."));
     let has_auto_level = |cell: &&CellRecord| {
-        cell.theory.clues.max_level.is_some()
+        cell.theory.diagnostics.max_level.is_some()
             && !cell.settings.get("max_level").is_some_and(|own| own.is_number())
     };
     let level = cells.iter().find(has_auto_level).map(|_| {

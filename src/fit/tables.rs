@@ -39,7 +39,7 @@ fn fit_row(fit: &Fit) -> Row {
         .put("criterion", Text, fit.criterion.to_string())
         .put("replicas", Integer, analysis.replicas)
         .put("iterations", Integer, record.map(CellRecord::iterations))
-        .put("max_level", Integer, theory.and_then(|theory| theory.clues.max_level))
+        .put("max_level", Integer, theory.and_then(|theory| theory.diagnostics.max_level))
         .put("diverged", Integer, analysis.diverged)
         .put("unsolved", Integer, analysis.unsolved)
         .put("window_first", Number, analysis.window()[0].samples)
@@ -47,12 +47,12 @@ fn fit_row(fit: &Fit) -> Row {
         .put("final_error", Number, analysis.last().error.value)
         .put("within_theorem", Flag, theory.and_then(|theory| theory.within_theorem))
         .put("step_tuned", Flag, theory.map(|theory| theory.step_tuned))
-        .put("step_scale", Number, theory.and_then(|theory| Some(theory.clues.step?.0)))
+        .put("step_scale", Number, theory.and_then(|theory| Some(theory.diagnostics.step?.0)))
         .put("floor", Number, Some(fit.expected.floor).filter(|&floor| floor > 0.0))
         .put("auto_iterations", Flag, allotment.map(|own| own.auto_iterations))
         .put("pilot_estimates", Number, allotment.map(|own| own.pilot_estimates))
         .put("needed_estimates", Number, allotment.and_then(|own| Some(own.shortfall?.estimates)))
-        .put("spectral_gap", Number, theory.and_then(|theory| theory.clues.spectral_gap))
+        .put("spectral_gap", Number, theory.and_then(|theory| theory.diagnostics.spectral_gap))
         .put("settings", Text, record.map(|record| json!(record.settings).to_string()))
 }
 

@@ -14,7 +14,7 @@ use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchR
 use rayon::prelude::*;
 
 use super::table::{locate, unused};
-use super::{Column, Table, Wanted};
+use super::{Column, InputTable, Wanted};
 use crate::Result;
 use crate::error::FileContext;
 
@@ -39,7 +39,7 @@ impl Format {
         })
     }
 
-    pub fn read(self, path: &Path, wanted: &[Wanted]) -> Result<Table> {
+    pub fn read(self, path: &Path, wanted: &[Wanted]) -> Result<InputTable> {
         match self {
             Self::Parquet => read_parquet(path, wanted),
             _ => collect(path, self.batches(path)?, wanted),
@@ -63,7 +63,7 @@ impl Format {
 }
 
 /// Reads each wanted column on its own thread.
-fn read_parquet(path: &Path, wanted: &[Wanted]) -> Result<Table> {
+fn read_parquet(path: &Path, wanted: &[Wanted]) -> Result<InputTable> {
     let open =
         || ParquetRecordBatchReaderBuilder::try_new(File::open(path).reading(path)?).reading(path);
     let read_column = |(column, at): (Wanted, usize)| {
@@ -77,10 +77,10 @@ fn read_parquet(path: &Path, wanted: &[Wanted]) -> Result<Table> {
     };
     let headings = headings(open()?.schema());
     let found = locate(path, &headings, wanted)?;
-    let mut table = Table { ignored: unused(&headings, &found), ..Table::empty(path) };
+    let mut table = InputTable { ignored: unused(&headings, &found), ..InputTable::empty(path) };
     let singles: Vec<_> = found.into_par_iter().map(read_column).collect();
     for single in singles {
-        let Table { mut columns, records, .. } = single?;
+        let InputTable { mut columns, records, .. } = single?;
         if !table.columns.is_empty() && records != table.records {
             return Err("its columns differ in length, so it is damaged").reading(path);
         }
@@ -94,7 +94,7 @@ pub(super) fn stream_headings(name: &Path, stream: &[u8]) -> Result<Vec<String>>
     Ok(headings(&StreamReader::try_new(stream, None).reading(name)?.schema()))
 }
 
-pub(super) fn read_stream(name: &Path, stream: &[u8], wanted: &[Wanted]) -> Result<Table> {
+pub(super) fn read_stream(name: &Path, stream: &[u8], wanted: &[Wanted]) -> Result<InputTable> {
     collect(name, StreamReader::try_new(stream, None).reading(name)?, wanted)
 }
 
@@ -102,12 +102,12 @@ fn headings(schema: &Schema) -> Vec<String> {
     schema.fields().iter().map(|field| field.name().clone()).collect()
 }
 
-fn collect(path: &Path, batches: impl RecordBatchReader, wanted: &[Wanted]) -> Result<Table> {
+fn collect(path: &Path, batches: impl RecordBatchReader, wanted: &[Wanted]) -> Result<InputTable> {
     let headings = headings(&batches.schema());
     let found = locate(path, &headings, wanted)?;
     let mut columns: Vec<_> =
         found.iter().map(|(w, _)| (w.name.to_owned(), w.empty_column())).collect();
-    let mut table = Table { ignored: unused(&headings, &found), ..Table::empty(path) };
+    let mut table = InputTable { ignored: unused(&headings, &found), ..InputTable::empty(path) };
     for batch in batches {
         let batch = batch.reading(path)?;
         for ((name, column), &(wanted, at)) in columns.iter_mut().zip(&found) {
@@ -132,5 +132,5 @@ fn collect(path: &Path, batches: impl RecordBatchReader, wanted: &[Wanted]) -> R
         }
         table.records += batch.num_rows();
     }
-    Ok(Table { columns, ..table })
+    Ok(InputTable { columns, ..table })
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::table::{letters, locate, unused};
-use super::{Column, Table, Wanted};
+use super::{Column, InputTable, Wanted};
 use crate::error::FileContext;
 use crate::{Error, Result};
 
@@ -160,7 +160,7 @@ pub(super) fn headings(path: &Path, likely: &[&str]) -> Result<Vec<String>> {
     Ok(find_header(path, &likely)?.fields().map(str::to_owned).collect())
 }
 
-pub(super) fn read_columns(path: &Path, wanted: &[Wanted]) -> Result<Table> {
+pub(super) fn read_columns(path: &Path, wanted: &[Wanted]) -> Result<InputTable> {
     let required: Vec<_> = wanted.iter().copied().filter(|column| column.required).collect();
     let mut records = find_header(path, &required)?;
     let headings: Vec<_> = records.fields().map(str::to_owned).collect();
@@ -205,5 +205,5 @@ pub(super) fn read_columns(path: &Path, wanted: &[Wanted]) -> Result<Table> {
     }
     marks.settle()?;
     let ignored = unused(&headings, &found);
-    Ok(Table { path: path.to_owned(), columns, ignored, records: lines.len(), lines })
+    Ok(InputTable { path: path.to_owned(), columns, ignored, records: lines.len(), lines })
 }

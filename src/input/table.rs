@@ -111,7 +111,7 @@ impl TableSource<'_> {
 
 /// The wanted columns of a CSV, Parquet or Arrow file.
 #[derive(Debug)]
-pub struct Table {
+pub struct InputTable {
     /// The headings of the file's other columns.
     pub ignored: Vec<String>,
     pub(super) path: PathBuf,
@@ -121,7 +121,7 @@ pub struct Table {
     pub(super) records: usize,
 }
 
-impl Table {
+impl InputTable {
     pub(super) fn empty(path: &Path) -> Self {
         Self {
             path: path.to_owned(),

@@ -166,7 +166,7 @@ impl<'a> Run<'a> {
     /// Writes one estimate of σ(`v`) for each row.
     #[inline]
     pub fn estimate(&mut self, v: &[Lanes], sigma: &mut [Lanes]) -> Result<()> {
-        self.estimator().aim(v);
+        self.estimator().set_values(v);
         self.draw(sigma)
     }
 
@@ -174,7 +174,7 @@ impl<'a> Run<'a> {
     pub fn average(&mut self, v: &[Lanes], count: u64) -> Result<Vec<Lanes>> {
         let mut sigma = self.per_row();
         let mut total = self.per_row();
-        self.estimator().aim(v);
+        self.estimator().set_values(v);
         self.cpu.run(
             #[inline(always)]
             || {
@@ -190,13 +190,13 @@ impl<'a> Run<'a> {
 
     /// Sets the values that [`Self::estimate_change`] measures from. They start at 0.
     pub fn set_baseline(&mut self, v: &[Lanes]) {
-        self.twins().baseline.aim(v);
+        self.twins().baseline.set_values(v);
     }
 
     /// Writes σ̂(`v`) − σ̂(baseline) for each row, both from one draw of levels and samples.
     pub fn estimate_change(&mut self, v: &[Lanes], change: &mut [Lanes]) -> Result<()> {
         let Twins { current, baseline, scratch } = self.twins();
-        current.aim(v);
+        current.set_values(v);
         current.draw(change);
         baseline.draw(scratch);
         change.iter_mut().zip(scratch).for_each(|(change, before)| *change -= *before);
@@ -284,7 +284,7 @@ impl<'a> Run<'a> {
         let twins = self.twins.take().unwrap_or_else(|| {
             let [current, mut baseline] =
                 [(); 2].map(|()| self.supply.for_purpose("twins").estimator());
-            baseline.aim(&self.per_state());
+            baseline.set_values(&self.per_state());
             Twins { current, baseline, scratch: self.per_row() }
         });
         self.twins.insert(twins)

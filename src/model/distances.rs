@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Model;
 use crate::digest::Digest;
-use crate::input::{LabelledGrid, Table, TableSource, Wanted, extension};
+use crate::input::{InputTable, LabelledGrid, TableSource, Wanted, extension};
 use crate::{Error, Result};
 
 const PAIRS: [Wanted; 3] =
@@ -63,7 +63,7 @@ impl Distances {
         let names = PAIRS.map(|column| column.name);
         let is_named = |heading: &String| PAIRS[..2].iter().any(|column| column.is(heading));
         let grid = if extension(path) != "npy"
-            && Table::headings(TableSource::File(path), &names)?.iter().any(is_named)
+            && InputTable::headings(TableSource::File(path), &names)?.iter().any(is_named)
         {
             read_pairs(path, model)?
         } else {
@@ -101,7 +101,7 @@ impl Distances {
 }
 
 fn read_pairs(path: &Path, model: &Model) -> Result<Vec<f64>> {
-    let table = Table::read(TableSource::File(path), &PAIRS)?;
+    let table = InputTable::read(TableSource::File(path), &PAIRS)?;
     let states = model.layout().states();
     let from = model.states_in(&table, "idstatefrom")?;
     let to = model.states_in(&table, "idstateto")?;

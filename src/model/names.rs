@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Model;
-use crate::input::Table;
+use crate::input::InputTable;
 use crate::{Error, Result};
 
 /// What the model's author calls its states and actions.
@@ -87,7 +87,7 @@ impl Model {
     }
 
     /// The state that each record of a table names in `column`.
-    pub(super) fn states_in(&self, table: &Table, column: &str) -> Result<Vec<usize>> {
+    pub(super) fn states_in(&self, table: &InputTable, column: &str) -> Result<Vec<usize>> {
         let Some(labels) = table.labels(column) else {
             return Ok(Vec::new());
         };

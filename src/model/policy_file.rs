@@ -9,7 +9,7 @@ use super::builder::{check_probability, check_sum};
 use super::names::unknown_label;
 use super::{Model, Policy};
 use crate::error::FileContext;
-use crate::input::{LabelledGrid, Table, TableSource, Wanted, extension, read_npy};
+use crate::input::{InputTable, LabelledGrid, TableSource, Wanted, extension, read_npy};
 use crate::{Error, Result};
 
 /// The headings that a table's states, actions and probabilities go by.
@@ -153,7 +153,8 @@ fn put(
 }
 
 fn read_text(path: &Path, model: &Model) -> Result<Vec<f64>> {
-    let headings = Table::headings(TableSource::File(path), &[STATES, ACTIONS, SHARES].concat())?;
+    let headings =
+        InputTable::headings(TableSource::File(path), &[STATES, ACTIONS, SHARES].concat())?;
     let found = |names: [&'static str; 2]| {
         names.into_iter().find(|name| headings.iter().any(|own| Wanted::labels(name).is(own)))
     };
@@ -179,7 +180,7 @@ fn read_choices(
 ) -> Result<Vec<f64>> {
     let wanted =
         [Wanted::labels(states), Wanted::labels(actions), Wanted::numbers(shares).optional()];
-    let table = Table::read(TableSource::File(path), &wanted)?;
+    let table = InputTable::read(TableSource::File(path), &wanted)?;
     if table.numbers(shares).is_empty() && table.records() > model.layout().states() {
         let problem =
             "it has more rows than the model has states, and no `probability` column; add one";

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::builder::{check_probability, check_reward, no_action};
 use super::{MAX_STATES, Model, ModelBuilder, Names, Slots, extremes};
-use crate::input::{Table, TableSource, Wanted};
+use crate::input::{InputTable, TableSource, Wanted};
 use crate::{Error, Result};
 
 /// The columns that every table has.
@@ -34,7 +34,7 @@ fn read(source: TableSource, name: &str, reading: Reading) -> Result<Model> {
     let mut wanted = HEADINGS.map(Wanted::numbers).to_vec();
     wanted.push(Wanted::numbers("idoutcome").optional());
     wanted.extend(ENDINGS.map(|heading| Wanted::labels(heading).optional()));
-    let table = Table::read(source, &wanted)?;
+    let table = InputTable::read(source, &wanted)?;
     let ((from, to), (action, checked)) = rayon::join(
         || rayon::join(|| ids(&table, "idstatefrom"), || ids(&table, "idstateto")),
         || rayon::join(|| ids(&table, "idaction"), || check_values(&table)),
@@ -99,7 +99,7 @@ fn align_slots(slots: &mut Slots, listed: &[(usize, u32)], actions: &[u32]) {
 }
 
 /// The records of the chosen `outcome`, or all of them if they are of one.
-fn records_of(table: &Table, outcome: Option<u64>) -> Result<Vec<u32>> {
+fn records_of(table: &InputTable, outcome: Option<u64>) -> Result<Vec<u32>> {
     let outcomes = table.numbers("idoutcome");
     let all = 0..table.records() as u32;
     let Some(chosen) = outcome else {
@@ -125,7 +125,7 @@ fn records_of(table: &Table, outcome: Option<u64>) -> Result<Vec<u32>> {
 
 /// Sends each transition that ends an episode to the state `restart`. Returns a note if any does.
 fn restart_episodes(
-    table: &Table,
+    table: &InputTable,
     records: &[u32],
     restart: Option<u64>,
     from: &[u32],
@@ -178,7 +178,7 @@ pub(super) fn mean_reward(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> (f
     (sum / mass, sum.is_finite())
 }
 
-fn check_values(table: &Table) -> Result<()> {
+fn check_values(table: &InputTable) -> Result<()> {
     let values = table.numbers("probability").iter().zip(table.numbers("reward"));
     for (record, (&probability, &reward)) in values.enumerate() {
         check_probability(probability).and_then(|()| check_reward(reward)).map_err(|problem| {
@@ -189,7 +189,7 @@ fn check_values(table: &Table) -> Result<()> {
     Ok(())
 }
 
-fn ids(table: &Table, column: &str) -> Result<Vec<u32>> {
+fn ids(table: &InputTable, column: &str) -> Result<Vec<u32>> {
     let given = table.numbers(column);
     let is_id = |id: f64| id <= MAX_STATES as f64 && f64::from(id as u32) == id;
     if let Some(record) = given.iter().position(|&id| !is_id(id)) {
@@ -202,7 +202,7 @@ fn ids(table: &Table, column: &str) -> Result<Vec<u32>> {
 
 /// The number of states, each of which must have an action.
 fn count_states(
-    table: &Table,
+    table: &InputTable,
     records: &[u32],
     from: &[u32],
     to: &[u32],

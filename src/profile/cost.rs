@@ -56,7 +56,7 @@ impl Cost {
             }
             let before = estimator.samples();
             let start = Instant::now();
-            estimator.aim(&v);
+            estimator.set_values(&v);
             estimator.draw(&mut sigma);
             times += start.elapsed().as_nanos() as u64;
             estimator

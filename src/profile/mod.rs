@@ -123,7 +123,7 @@ impl Profile {
             set: set.kind.to_owned(),
             radius: set.radius,
             parameters: set.parameters.clone(),
-            expected_samples: Rule::papers(&*set.ball, request.max_level).mean_samples(),
+            expected_samples: Rule::for_ball(&*set.ball, request.max_level).mean_samples(),
             request,
             levels: Vec::new(),
             rates: Rates::default(),

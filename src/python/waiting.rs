@@ -78,8 +78,12 @@ pub fn wait_for<T: Send + 'static>(
     shows_progress: bool,
     job: impl FnOnce(&dyn Watcher) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let (notes, is_sampling, should_stop) = Default::default();
-    let mailbox = Arc::new(Mailbox { notes, bar: ProgressBar::hidden(), is_sampling, should_stop });
+    let mailbox = Arc::new(Mailbox {
+        notes: Mutex::default(),
+        bar: ProgressBar::hidden(),
+        is_sampling: AtomicBool::new(false),
+        should_stop: AtomicBool::new(false),
+    });
     let mut screen = Screen { stderr: py.import("sys")?.getattr("stderr")?, line_length: 0 };
     let (sender, receiver) = mpsc::channel();
     let watcher = mailbox.clone();

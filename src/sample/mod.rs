@@ -35,7 +35,7 @@ pub const MAX_MINIBATCH: u64 = 1 << 31;
 /// Estimates σ(V) for every row, from simulated transitions.
 pub trait Estimator {
     /// Sets the values V, one per state, that the next estimates are of.
-    fn aim(&mut self, v: &[Lanes]);
+    fn set_values(&mut self, v: &[Lanes]);
 
     /// Writes one fresh estimate for each row.
     fn draw(&mut self, sigma: &mut [Lanes]);
@@ -55,7 +55,7 @@ pub enum Rule {
 
 impl Rule {
     /// The paper's rule for `ball`: one sample for contamination, and otherwise Algorithm 4.
-    pub fn papers(ball: &dyn Ball, max_level: u32) -> Self {
+    pub fn for_ball(ball: &dyn Ball, max_level: u32) -> Self {
         if ball.contamination().is_some() {
             Self::Batch(1)
         } else {
@@ -109,7 +109,7 @@ impl<'a> Sampling<'a> {
     /// sample in its place.
     pub fn estimator(mut self, seeds: Seeds) -> Box<dyn Estimator + 'a> {
         if let (Rule::Mlmc(_), Some(_)) = (self.rule, self.ball.contamination()) {
-            self.rule = Rule::papers(self.ball, 0);
+            self.rule = Rule::for_ball(self.ball, 0);
         }
         let Source::Table(table) = self.source else {
             return wide::estimator(self, seeds);

@@ -93,7 +93,7 @@ impl Sampling<'_> {
     /// Per row, the moments of `sweeps` × 8 estimates of σ(`v`), each less the row's `origin`.
     pub fn moments(self, v: &[f64], origins: &[f64], key: Digest, sweeps: u64) -> Vec<Moments> {
         let mut estimator = self.estimator(Seeds { key, first_replica: 0, replicas: LANES });
-        estimator.aim(&super::splat(v));
+        estimator.set_values(&super::splat(v));
         let mut sigma = vec![Lanes::ZERO; origins.len()];
         let mut sums = vec![[Lanes::ZERO; 4]; origins.len()];
         for _ in 0..sweeps {

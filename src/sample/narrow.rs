@@ -30,7 +30,7 @@ pub(super) fn suits(widths: impl ExactSizeIterator<Item = usize>, ball: &dyn Bal
 
 /// A state's move in each lane. Lanes that have fewer moves are padded with zeros.
 #[derive(Clone, Copy, Default)]
-struct Step {
+struct LaneMove {
     rate: Lanes,
     cost: Lanes,
 }
@@ -55,7 +55,7 @@ pub(super) struct NarrowMlmc<'a> {
     /// Per state, σ of a single sample there.
     outcomes: Vec<Lanes>,
     /// Per state, room for `most_moves` steps, of which `depths[state]` are in use.
-    steps: Vec<Step>,
+    steps: Vec<LaneMove>,
     depths: Vec<usize>,
     most_moves: usize,
     // Scratch space.
@@ -86,7 +86,7 @@ impl<'a> NarrowMlmc<'a> {
             tallier: Tallier::new(source, cpu),
             samples: [0; LANES],
             outcomes: vec![Lanes::ZERO; states],
-            steps: vec![Step::default(); states * most_moves],
+            steps: vec![LaneMove::default(); states * most_moves],
             depths: vec![1; states],
             most_moves,
             values: Vec::with_capacity(states),
@@ -229,15 +229,15 @@ fn excess_loss<S: Simd>(simd: S, items: &[Item], budget: Floats<S>) -> Floats<S>
 
 impl NarrowMlmc<'_> {
     #[inline(always)]
-    fn aim_in_step(&mut self, v: &[Lanes]) {
+    fn set_values_in_step(&mut self, v: &[Lanes]) {
         let lowest = v.iter().fold(v[0], |low, &value| low.min(value));
         for ((step, outcome), &value) in self.steps.iter_mut().zip(&mut self.outcomes).zip(v) {
-            *step = Step { rate: value - lowest, cost: Lanes::splat(1.0) };
+            *step = LaneMove { rate: value - lowest, cost: Lanes::splat(1.0) };
             *outcome = value - self.budget * step.rate;
         }
     }
 
-    fn aim_lane_by_lane(&mut self, v: &[Lanes]) {
+    fn set_values_lane_by_lane(&mut self, v: &[Lanes]) {
         self.depths.fill(0);
         for lane in 0..self.streams.len() {
             copy_lane(v, lane, &mut self.values);
@@ -246,7 +246,7 @@ impl NarrowMlmc<'_> {
                 let own = self.moves.of(state);
                 let depth = &mut self.depths[state];
                 while *depth < own.len() {
-                    steps[*depth] = Step::default();
+                    steps[*depth] = LaneMove::default();
                     *depth += 1;
                 }
                 for (step, own) in steps.iter_mut().zip(own) {
@@ -260,10 +260,10 @@ impl NarrowMlmc<'_> {
 }
 
 impl Estimator for NarrowMlmc<'_> {
-    fn aim(&mut self, v: &[Lanes]) {
+    fn set_values(&mut self, v: &[Lanes]) {
         match self.sampling.ball.moves_all_to_lowest() {
-            true => vectorize!(self.sampling.cpu, _ => self.aim_in_step(v)),
-            false => self.aim_lane_by_lane(v),
+            true => vectorize!(self.sampling.cpu, _ => self.set_values_in_step(v)),
+            false => self.set_values_lane_by_lane(v),
         }
     }
 

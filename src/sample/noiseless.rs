@@ -21,9 +21,9 @@ impl<'a> Noiseless<'a> {
 }
 
 impl Estimator for Noiseless<'_> {
-    fn aim(&mut self, v: &[Lanes]) {
+    fn set_values(&mut self, v: &[Lanes]) {
         copy_lane(v, 0, &mut self.values);
-        self.nature.face(&self.values);
+        self.nature.set_values(&self.values);
         self.sigma.clear();
         let rows = self.problem.model.transitions().iter();
         self.sigma.extend(rows.map(|row| self.nature.support(row)));

@@ -87,7 +87,7 @@ pub(super) fn outcome_of<S: Simd>(
 }
 
 impl Estimator for OneSample<'_> {
-    fn aim(&mut self, v: &[Lanes]) {
+    fn set_values(&mut self, v: &[Lanes]) {
         self.cpu.run(
             #[inline(always)]
             || {

@@ -68,12 +68,12 @@ impl<'a> Adversary<'a> {
             has_later_moves: ball.most_moves() > 1,
             heads,
         };
-        adversary.face(v);
+        adversary.set_values(v);
         adversary
     }
 
     /// Turns to other values.
-    pub fn face(&mut self, v: &[f64]) {
+    pub fn set_values(&mut self, v: &[f64]) {
         v.clone_into(&mut self.v);
         self.ball.list_moves(v, &mut self.moves);
         let head = |state| {

@@ -124,13 +124,13 @@ pub struct Theory {
     pub expectations: Vec<Expectation>,
     /// What may explain its verdict.
     #[serde(flatten)]
-    pub clues: Clues,
+    pub diagnostics: Diagnostics,
 }
 
 /// The facts that a verdict's cause is put in terms of.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Clues {
+pub struct Diagnostics {
     /// The step's scale and offset, if the algorithm's step is scale / (t + offset).
     pub step: Option<(f64, f64)>,
     /// The spectral gap of the worst-case chain.

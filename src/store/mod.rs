@@ -21,7 +21,7 @@ pub use attachment::Attachment;
 pub use folder::Folder;
 pub use frame::{Frame, Kind, Row};
 pub use lease::Lease;
-pub use manifest::{Allotment, CellRecord, Clues, FORMAT, Manifest, Shortfall, Theory};
+pub use manifest::{Allotment, CellRecord, Diagnostics, FORMAT, Manifest, Shortfall, Theory};
 pub(crate) use ownership::figure_id;
 pub use part::{Part, missing};
 pub use rows::{Measurements, Template};

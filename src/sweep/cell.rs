@@ -13,7 +13,7 @@ use crate::sample::{Needs, Seeds, Simulator, Source};
 use crate::sets::Ball;
 use crate::simd::Cpu;
 use crate::store::{Allotment, CellRecord, Measurements, Theory};
-use crate::theory::{Progress, Truth, World};
+use crate::theory::{Instance, Progress, Truth};
 use crate::{Parameters, Result};
 
 /// Part of every cell's key. Change it when the same seed would give other bits, so that a resumed
@@ -23,7 +23,7 @@ const ENGINE: &str = "slopewise streams 2";
 /// The parts of a cell that the sweep chooses.
 #[derive(Clone)]
 pub(super) struct Choices {
-    pub world: Arc<World>,
+    pub instance: Arc<Instance>,
     pub method: Arc<Method>,
     /// The policy in the method's file, if it names one.
     pub policy: Option<Arc<Policy>>,
@@ -38,7 +38,7 @@ pub(super) struct Choices {
 pub struct Cell {
     /// What the results folder records about it.
     pub record: CellRecord,
-    pub(super) world: Arc<World>,
+    pub(super) instance: Arc<Instance>,
     pub(super) method: Arc<Method>,
     pub(super) truth: Arc<Truth>,
     pub(super) needs: Needs,
@@ -57,33 +57,33 @@ impl Cell {
         model_digest: Digest,
         uniform: &Arc<Policy>,
     ) -> Result<Self> {
-        let Choices { world, method, policy, settings, seed, cpu } = choices;
-        let solve = |world: &World| match method.policy {
-            Some(_) => world.evaluation(policy.as_deref()),
-            None => world.optimum(),
+        let Choices { instance, method, policy, settings, seed, cpu } = choices;
+        let solve = |instance: &Instance| match method.policy {
+            Some(_) => instance.evaluation(policy.as_deref()),
+            None => instance.optimum(),
         };
-        let truth = solve(&world)?;
-        let (truth, world) =
-            match method.forgets_penalties().then(|| world.softened(&truth)).flatten() {
+        let truth = solve(&instance)?;
+        let (truth, instance) =
+            match method.forgets_penalties().then(|| instance.softened(&truth)).flatten() {
                 Some(softened) => (solve(&softened)?, Arc::new(softened)),
-                None => (truth, world),
+                None => (truth, instance),
             };
         if method.metrics.iter().any(|metric| matches!(metric, Metric::QError | Metric::VError)) {
-            world.require_unique(&truth)?;
+            instance.require_unique(&truth)?;
         }
         let identity =
-            model_digest.with(world.set.digest.0).with(method.algorithm.name).with_words([seed]);
+            model_digest.with(instance.set.digest.0).with(method.algorithm.name).with_words([seed]);
         let identity = identity.with_numbers(policy.as_ref().map_or(&[], |policy| &policy.0));
         let record = CellRecord {
             id: String::new(),
             key: String::new(),
-            model: world.model.name.clone(),
-            set: world.set.kind.to_owned(),
-            radius: world.set.radius,
+            model: instance.model.name.clone(),
+            set: instance.set.kind.to_owned(),
+            radius: instance.set.radius,
             algorithm: method.algorithm.name.to_owned(),
             policy: method.policy.clone(),
             settings,
-            notes: world.model.notes.clone(),
+            notes: instance.model.notes.clone(),
             metrics: method.metrics.clone(),
             replicas: 0,
             allotment: Allotment::default(),
@@ -92,14 +92,14 @@ impl Cell {
             theory: Theory::default(),
         };
         let policy = policy.unwrap_or_else(|| uniform.clone());
-        let ball = &*world.set.ball;
+        let ball = &*instance.set.ball;
         let needs = match method.learner.is_model_based() {
-            true => Needs::of_solving(&world.model),
+            true => Needs::of_solving(&instance.model),
             false => {
-                Needs::new(&world.model, method.ball(ball), method.rule(ball, method.iterations))
+                Needs::new(&instance.model, method.ball(ball), method.rule(ball, method.iterations))
             }
         };
-        let mut cell = Self { record, world, method, truth, needs, cpu, policy, seed, identity };
+        let mut cell = Self { record, instance, method, truth, needs, cpu, policy, seed, identity };
         cell.record.theory = Examiner::new(&cell)?.step()?;
         Ok(cell.lasting(cell.method.iterations))
     }
@@ -141,12 +141,14 @@ impl Cell {
 
     /// The columns of the rows at this budget, with every `auto` resolved.
     pub(super) fn parameters(&self, budget: u64) -> Parameters {
-        let layout = self.world.model.layout();
+        let layout = self.instance.model.layout();
         let theory = &self.record.theory;
         let mut all = self.dynamics(budget);
-        all.extend(self.world.set.parameters.clone());
+        all.extend(self.instance.set.parameters.clone());
         all.extend(self.method.policy.as_deref().map(|name| ("policy".into(), name.into())));
-        all.extend(theory.clues.step.map(|_| ("step_tuned".into(), theory.step_tuned.into())));
+        all.extend(
+            theory.diagnostics.step.map(|_| ("step_tuned".into(), theory.step_tuned.into())),
+        );
         all.insert("seed".into(), self.seed.into());
         all.insert("states".into(), layout.states().into());
         all.insert("actions".into(), layout.most_actions().into());
@@ -163,7 +165,7 @@ impl Cell {
     /// The parameters that shape a run of this budget.
     fn dynamics(&self, budget: u64) -> Parameters {
         let mut all = Parameters::new();
-        if let Some((scale, offset)) = self.record.theory.clues.step {
+        if let Some((scale, offset)) = self.record.theory.diagnostics.step {
             all.extend([
                 ("step_scale".into(), scale.into()),
                 ("step_offset".into(), offset.into()),
@@ -187,11 +189,11 @@ impl Cell {
         let step = self
             .record
             .theory
-            .clues
+            .diagnostics
             .step
             .map_or(Step::UNUSED, |(scale, offset)| Step { scale, offset });
-        let layout = self.world.model.layout();
-        let rewards = self.world.model.rewards();
+        let layout = self.instance.model.layout();
+        let rewards = self.instance.model.rewards();
         Task { layout, rewards, policy: &self.policy.0, step, iterations }
     }
 
@@ -200,7 +202,7 @@ impl Cell {
     }
 
     pub(super) fn ball(&self) -> &dyn Ball {
-        &*self.world.set.ball
+        &*self.instance.set.ball
     }
 
     /// The progress, in sweeps, that one replica will report.
@@ -215,7 +217,7 @@ impl Cell {
             self.method.learner.estimates(budget) as f64 * per_estimate
         };
         self.runs().filter_map(<[u64]>::last).map(per_row).sum::<f64>()
-            * self.world.model.layout().rows() as f64
+            * self.instance.model.layout().rows() as f64
     }
 
     /// Runs up to eight consecutive replicas and scores them at every checkpoint.

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use super::Cell;
 use super::method::{MaxLevel, Method, StepRule, level_for};
 use crate::Result;
-use crate::exact::{Figure, Solution};
+use crate::exact::{Approximation, Solution};
 use crate::learn::{Convergence, Estimate, Metric, Step, ceil_log2};
 use crate::model::ROUNDING;
 use crate::sample::{Rule, splat};
 use crate::sets::Adversary;
 use crate::simd::Lanes;
 use crate::stats::{self, Expectation, Transient};
-use crate::store::{Clues, Theory};
+use crate::store::{Diagnostics, Theory};
 use crate::theory::{
-    self, Excess, Judge, Noise, Precision, Recursion, Rehearsal, Truth, Variances, World,
+    self, Excess, Instance, Judge, Noise, Precision, Recursion, Rehearsal, Truth, Variances,
 };
 
 /// The algorithms that the paper has theorems for.
@@ -31,7 +31,7 @@ pub(super) struct Examiner<'a> {
     method: &'a Method,
     /// The problem that the learner solves, and its answer. They are the cell's own unless the
     /// learner ignores the set.
-    solved: Arc<World>,
+    solved: Arc<Instance>,
     answer: Arc<Truth>,
 }
 
@@ -56,13 +56,13 @@ impl<'a> Examiner<'a> {
         let own = Self {
             cell,
             method: &cell.method,
-            solved: cell.world.clone(),
+            solved: cell.instance.clone(),
             answer: cell.truth.clone(),
         };
         if cell.method.is_robust {
             return Ok(own);
         }
-        let solved = cell.world.nominal()?;
+        let solved = cell.instance.nominal()?;
         let answer = match cell.truth.is_optimum {
             true => solved.optimum(),
             false => solved.evaluation(Some(&cell.truth.solution.policy)),
@@ -80,7 +80,10 @@ impl<'a> Examiner<'a> {
         };
         Ok(Theory {
             step_tuned: self.method.step == StepRule::Auto,
-            clues: Clues { step: step.map(|step| (step.scale, step.offset)), ..Clues::default() },
+            diagnostics: Diagnostics {
+                step: step.map(|step| (step.scale, step.offset)),
+                ..Diagnostics::default()
+            },
             ..Theory::default()
         })
     }
@@ -92,7 +95,7 @@ impl<'a> Examiner<'a> {
         Ok(Theory {
             within_theorem: self.within_theorem()?,
             expectations,
-            clues: self.clues(limit.as_ref())?,
+            diagnostics: self.diagnostics(limit.as_ref())?,
             ..self.cell.record.theory.clone()
         })
     }
@@ -113,24 +116,25 @@ impl<'a> Examiner<'a> {
         Ok(largest)
     }
 
-    fn gap(&self) -> Result<Figure> {
+    fn gap(&self) -> Result<Approximation> {
         let is_tuned = self.method.step == StepRule::Auto;
         let gaps = self.answers()?.into_iter().map(|answer| self.solved.gap(&answer, is_tuned));
-        Ok(gaps.fold(Figure { value: f64::INFINITY, is_exact: true }, |a, b| {
+        Ok(gaps.fold(Approximation { value: f64::INFINITY, is_exact: true }, |a, b| {
             if b.value < a.value { b } else { a }
         }))
     }
 
     /// The start fades as t^−(scale × gap), and noise as t^−½. Actions not taken have a gap of 1.
     fn is_step_too_small(&self) -> Result<bool> {
-        let is_too_small =
-            |gap: Figure| gap.is_exact && self.cell.task(1).step.scale * gap.value.min(1.0) <= 0.5;
+        let is_too_small = |gap: Approximation| {
+            gap.is_exact && self.cell.task(1).step.scale * gap.value.min(1.0) <= 0.5
+        };
         if self.method.learner.convergence() != Convergence::LastIterate || self.is_noiseless() {
             return Ok(false);
         }
         // A rough gap is a lower bound, so only a step that it does not clear needs a better one.
         let rough = self.gap()?;
-        Ok(is_too_small(Figure { is_exact: true, ..rough })
+        Ok(is_too_small(Approximation { is_exact: true, ..rough })
             && self.answers()?.iter().any(|answer| is_too_small(self.solved.gap(answer, true))))
     }
 
@@ -162,7 +166,7 @@ impl<'a> Examiner<'a> {
             || level.is_some_and(|level| level < level_for(iterations))
             || self.fixed("batch").is_some_and(|batch| batch < iterations)
             || self.fixed("actor_steps").is_some_and(|steps| steps < ceil_log2(iterations).into());
-        Ok(if is_broken { Some(false) } else { self.cell.world.within_theorem() })
+        Ok(if is_broken { Some(false) } else { self.cell.instance.within_theorem() })
     }
 
     pub fn limit(&self) -> Option<Limit<'_>> {
@@ -231,7 +235,7 @@ impl<'a> Examiner<'a> {
             is_capped: false,
         };
         let rehearsal = Rehearsal {
-            world: &self.solved,
+            instance: &self.solved,
             truth: &self.answer,
             learner: &*self.method.learner,
             task: self.cell.task(horizon),
@@ -311,11 +315,11 @@ impl<'a> Examiner<'a> {
             true => Estimate::Optimum(&q),
             false => Estimate::Evaluation { q: &q, v: &v, gain: Lanes::splat(solution.gain) },
         };
-        Ok(Judge::new(&self.cell.world, &self.cell.truth, 1, &|_| Ok(()))
+        Ok(Judge::new(&self.cell.instance, &self.cell.truth, 1, &|_| Ok(()))
             .errors(metric, estimate)?[0])
     }
 
-    fn clues(&self, limit: Option<&Limit>) -> Result<Clues> {
+    fn diagnostics(&self, limit: Option<&Limit>) -> Result<Diagnostics> {
         let model = &self.solved.model;
         let solution = &self.answer.solution;
         let nature = Adversary::new(&*self.solved.set.ball, &solution.v);
@@ -338,8 +342,8 @@ impl<'a> Examiner<'a> {
         let work = (self.method.iterations as usize)
             .saturating_mul(model.layout().rows())
             .clamp(1 << 20, 1 << 25);
-        Ok(Clues {
-            step: self.cell.record.theory.clues.step,
+        Ok(Diagnostics {
+            step: self.cell.record.theory.diagnostics.step,
             spectral_gap: Some(self.gap()?.value),
             max_level: self.method.level(self.cell.ball(), self.method.iterations),
             minibatch: self.method.minibatch,

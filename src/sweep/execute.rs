@@ -45,7 +45,7 @@ impl Plan {
         let jobs: Vec<_> = self
             .dearest_first()
             .into_iter()
-            .map(|at| Job::new(&self.cells[at], &lacking[at]))
+            .map(|at| CellWork::new(&self.cells[at], &lacking[at]))
             .collect();
         let execution = Execution::new(folder, &lease, watcher, &jobs);
         let groups = jobs.iter().flat_map(|job| job.groups().map(move |group| (job, group)));
@@ -81,7 +81,7 @@ impl Plan {
             self.cells.iter().map(|cell| cell.record.replicas.div_ceil(LANES as u64)).sum();
         let threads = groups.min(rayon::current_num_threads() as u64);
         self.cells.iter().try_for_each(|cell| {
-            let model = &cell.world.model;
+            let model = &cell.instance.model;
             let rows = cell.record.budgets.len() * cell.record.metrics.len();
             let running = 40 * model.transitions().entries() as u64 + threads * cell.needs.bytes;
             let fitting = 40 * cell.record.replicas * rows as u64;
@@ -95,7 +95,7 @@ pub(super) fn total(runs: &[Range<u64>]) -> u64 {
 }
 
 /// One cell's part of a run.
-struct Job<'a> {
+struct CellWork<'a> {
     cell: &'a Cell,
     gaps: &'a [Range<u64>],
     sweep_cost: f64,
@@ -105,16 +105,15 @@ struct Job<'a> {
     failure: OnceLock<String>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> CellWork<'a> {
     fn new(cell: &'a Cell, gaps: &'a [Range<u64>]) -> Self {
-        let (simulator, failure) = Default::default();
         Self {
             cell,
             gaps,
             sweep_cost: cell.sweep_cost(),
-            simulator,
+            simulator: Mutex::default(),
             pending: Mutex::new(Pending::new(total(gaps))),
-            failure,
+            failure: OnceLock::new(),
         }
     }
 
@@ -134,7 +133,7 @@ struct Execution<'a> {
     folder: &'a Folder,
     lease: &'a Lease,
     watcher: &'a dyn Watcher,
-    jobs: &'a [Job<'a>],
+    jobs: &'a [CellWork<'a>],
     saving: Alarm,
     /// A failure to save, which stops every thread.
     fatal: OnceLock<Error>,
@@ -145,9 +144,9 @@ impl<'a> Execution<'a> {
         folder: &'a Folder,
         lease: &'a Lease,
         watcher: &'a dyn Watcher,
-        jobs: &'a [Job<'a>],
+        jobs: &'a [CellWork<'a>],
     ) -> Self {
-        let cost = |job: &Job| job.cell.replica_cost() * total(job.gaps) as f64;
+        let cost = |job: &CellWork| job.cell.replica_cost() * total(job.gaps) as f64;
         watcher.begin(jobs.iter().map(cost).sum::<f64>() as u64);
         Self {
             folder,
@@ -159,7 +158,7 @@ impl<'a> Execution<'a> {
         }
     }
 
-    fn run_group(&self, job: &Job, group: Range<u64>) -> Result<()> {
+    fn run_group(&self, job: &CellWork, group: Range<u64>) -> Result<()> {
         let per_estimate = job.sweep_cost * (group.end - group.start) as f64;
         let progress = |estimates: u64| {
             self.watcher.advance((estimates as f64 * per_estimate) as u64);
@@ -169,7 +168,7 @@ impl<'a> Execution<'a> {
             return progress(job.cell.work());
         }
         let simulator = lock(&job.simulator)
-            .get_or_insert_with(|| Arc::new(Simulator::new(&job.cell.world.model)))
+            .get_or_insert_with(|| Arc::new(Simulator::new(&job.cell.instance.model)))
             .clone();
         match job.cell.measure(&simulator, group, &progress) {
             Ok(measurements) => self.accept(job, measurements),
@@ -198,7 +197,7 @@ impl<'a> Execution<'a> {
         Ok(())
     }
 
-    fn accept(&self, job: &Job, measurements: Measurements) -> Result<()> {
+    fn accept(&self, job: &CellWork, measurements: Measurements) -> Result<()> {
         let mut pending = lock(&job.pending);
         pending.add(measurements);
         if pending.is_complete() {

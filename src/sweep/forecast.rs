@@ -55,7 +55,7 @@ impl Plan {
 
 /// The seconds that a group of replicas takes, from the start of its longest run.
 fn time_group(cell: &Cell, lanes: u64, trial: Duration) -> Result<f64> {
-    let simulator = Simulator::new(&cell.world.model);
+    let simulator = Simulator::new(&cell.instance.model);
     let done = Counter::new(0);
     let start = Instant::now();
     let progress = |estimates| {

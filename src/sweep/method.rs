@@ -134,7 +134,7 @@ impl Method {
             MaxLevel::Growing => level_for(iterations),
         };
         let batch = self.minibatch.or(self.learner.is_model_based().then_some(1));
-        batch.map_or(Rule::papers(self.ball(ball), level), Rule::Batch)
+        batch.map_or(Rule::for_ball(self.ball(ball), level), Rule::Batch)
     }
 
     /// The highest MLMC level in such a run, if it uses MLMC.

@@ -39,8 +39,8 @@ impl Pilot {
         advance: &(dyn Fn(f64) + Sync),
     ) -> Result<Self> {
         let pilot = cell.pilot(cell.record.iterations() / HEADROOM);
-        let simulator = Simulator::new(&cell.world.model);
-        let per_sweep = (LANES * cell.world.model.layout().rows()) as f64;
+        let simulator = Simulator::new(&cell.instance.model);
+        let per_sweep = (LANES * cell.instance.model.layout().rows()) as f64;
         let sweeps = AtomicU64::new(0);
         let progress = |more: u64| {
             sweeps.fetch_add(more, Relaxed);

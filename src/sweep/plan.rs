@@ -17,7 +17,7 @@ use crate::sets::UncertaintySet;
 use crate::simd::Cpu;
 use crate::store::{Attachment, CellRecord, FORMAT, Folder, Manifest};
 use crate::text::counted;
-use crate::theory::World;
+use crate::theory::Instance;
 use crate::{Error, Parameters, Result, Watcher, memory};
 
 /// A sweep that is known to be sound.
@@ -116,13 +116,13 @@ impl Plan {
 /// A cell's choices, with its model's fingerprint and uniform policy.
 type Draft = (Choices, Digest, Arc<Policy>);
 
-/// Solves each draft and chooses its budget. Each world has `per_world` drafts in a row.
+/// Solves each draft and chooses its budget. Each instance has `per_instance` drafts in a row.
 ///
-/// The cells of one world stay on one thread. A thread that waits inside the solver or a pilot takes
+/// The cells of one instance stay on one thread. A thread that waits inside the solver or a pilot takes
 /// other work, and must not take a cell that needs the very solution it is finding.
 fn make_cells(
     drafts: &[Draft],
-    per_world: usize,
+    per_instance: usize,
     allotter: &Allotter,
     watcher: &dyn Watcher,
 ) -> Vec<Result<Cell>> {
@@ -130,23 +130,26 @@ fn make_cells(
         allotter.propose(Cell::new(choices.clone(), *digest, uniform)?)
     };
     let candidates: Vec<_> =
-        drafts.par_chunks(per_world).flat_map_iter(|own| own.iter().map(propose)).collect();
+        drafts.par_chunks(per_instance).flat_map_iter(|own| own.iter().map(propose)).collect();
     let pilots: Vec<_> = candidates.iter().flatten().filter_map(Candidate::pilot_cost).collect();
     if !pilots.is_empty() {
         watcher
             .note(&format!("choosing the budget of {} with pilots", counted(pilots.len(), "cell")));
         watcher.begin(pilots.iter().sum());
     }
-    let decide = |(candidate, (Choices { world, method, .. }, ..)): (Result<Candidate>, &Draft)| {
-        let name = format!(
-            "{}, {} {}, {}",
-            world.model.name, world.set.kind, world.set.radius, method.algorithm.name
-        );
-        let candidate = if watcher.should_stop() { Err(Error::Interrupted) } else { candidate };
-        candidate.and_then(|own| allotter.decide(own, watcher)).map_err(|error| error.within(name))
-    };
-    let by_world = candidates.into_par_iter().zip(drafts).chunks(per_world);
-    let cells = by_world.flat_map_iter(|own| own.into_iter().map(decide)).collect();
+    let decide =
+        |(candidate, (Choices { instance, method, .. }, ..)): (Result<Candidate>, &Draft)| {
+            let name = format!(
+                "{}, {} {}, {}",
+                instance.model.name, instance.set.kind, instance.set.radius, method.algorithm.name
+            );
+            let candidate = if watcher.should_stop() { Err(Error::Interrupted) } else { candidate };
+            candidate
+                .and_then(|own| allotter.decide(own, watcher))
+                .map_err(|error| error.within(name))
+        };
+    let by_instance = candidates.into_par_iter().zip(drafts).chunks(per_instance);
+    let cells = by_instance.flat_map_iter(|own| own.into_iter().map(decide)).collect();
     if !pilots.is_empty() {
         watcher.end();
     }
@@ -181,13 +184,13 @@ fn choices(
         let mut of_set = of_model.clone();
         of_set.extend([("set".into(), set.kind.into()), ("radius".into(), set.radius.into())]);
         of_set.extend(set.parameters.clone());
-        let world = Arc::new(World::new(model.clone(), set));
+        let instance = Arc::new(Instance::new(model.clone(), set));
         for method in methods {
             let mut settings = of_set.clone();
             settings.insert("algorithm".into(), method.algorithm.name.into());
             let matters = |key: &str| match key {
                 "kind" | "metrics" => false,
-                "max_level" => method.level(&*world.set.ball, 1).is_some(),
+                "max_level" => method.level(&*instance.set.ball, 1).is_some(),
                 _ => true,
             };
             method
@@ -197,7 +200,7 @@ fn choices(
                 .for_each(|value| flatten("", value, &mut settings));
             let policy = method.policy_file().and_then(|name| policies.get(name)).cloned();
             all.push(Choices {
-                world: world.clone(),
+                instance: instance.clone(),
                 method: method.clone(),
                 policy,
                 settings,

@@ -44,7 +44,7 @@ impl<'a> Prices<'a> {
             sweeps => sweeps as f64,
         };
         let sweeps: f64 = method.runs(self.cell.ball(), &budgets).map(work).sum();
-        self.markup * sweeps * self.cell.world.model.layout().rows() as f64 * replicas as f64
+        self.markup * sweeps * self.cell.instance.model.layout().rows() as f64 * replicas as f64
     }
 
     /// The cap that would allow such a measurement and its pilots.
@@ -55,7 +55,7 @@ impl<'a> Prices<'a> {
 
     /// The greatest power of two of iterations at which these replicas cost at most `estimates`.
     pub fn iterations_within(&self, estimates: f64, replicas: u64) -> u64 {
-        let rows = self.cell.world.model.layout().rows();
+        let rows = self.cell.instance.model.layout().rows();
         let fits = |&iterations: &u64| {
             self.cell.method.lasting(iterations).check_size(rows).is_ok()
                 && self.of(iterations, replicas) <= estimates

@@ -28,7 +28,7 @@ impl<'a> Scorer<'a> {
             errors: vec![0.0; rows],
             unsolved: vec![false; rows],
         };
-        let judge = Judge::new(&cell.world, &cell.truth, lanes, progress);
+        let judge = Judge::new(&cell.instance, &cell.truth, lanes, progress);
         Self { cell, judge, measurements, checkpoints_done: 0 }
     }
 
@@ -64,6 +64,6 @@ impl Observer for Scorer<'_> {
     }
 
     fn exact_q(&mut self, policy: &[Lanes], q: &mut [Lanes]) -> Result<()> {
-        self.judge.exact_q(self.cell.method.ball(&*self.cell.world.set.ball), policy, q)
+        self.judge.exact_q(self.cell.method.ball(&*self.cell.instance.set.ball), policy, q)
     }
 }

@@ -12,7 +12,7 @@ impl Cell {
     /// Roughly the nanoseconds in which one replica estimates every row once. It depends on the
     /// cell alone, so that every machine splits a sweep the same way.
     pub(super) fn sweep_cost(&self) -> f64 {
-        self.world.model.layout().rows() as f64 * self.needs.nanoseconds
+        self.instance.model.layout().rows() as f64 * self.needs.nanoseconds
     }
 
     /// The same for a whole replica.

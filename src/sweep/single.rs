@@ -17,7 +17,7 @@ use crate::model::{ActionName, Layout, Model, Policy};
 use crate::sample::{Seeds, Simulate, Simulator, Source, copy_lane};
 use crate::sets::{Ball, UncertaintySet};
 use crate::simd::{Cpu, Lanes};
-use crate::theory::{World, policy_of};
+use crate::theory::{Instance, policy_of};
 use crate::{Error, Parameters, Result, Watcher};
 
 /// What one replica learned, scored exactly. It is replica 0 of a sweep with the same settings.
@@ -76,10 +76,10 @@ impl Learned {
         let file = method.policy_file();
         let policy =
             file.map(|name| Policy::read(Path::new(name), &model).map(Arc::new)).transpose()?;
-        let world = Arc::new(World::new(model.clone(), set));
+        let instance = Arc::new(Instance::new(model.clone(), set));
         let method = Arc::new(method);
         let choices = Choices {
-            world,
+            instance,
             method,
             policy,
             settings: Parameters::new(),
@@ -100,8 +100,8 @@ impl Learned {
         };
         let found = keeper
             .watch(&cell.method, |keeper| cell.run(&simulator, 0..1, &[iterations], keeper))?;
-        let optimum = &cell.world.optimum()?.solution;
-        let gain = Solver::new(cell.world.problem()).least_gain(&found.policy, &optimum.v)?.0;
+        let optimum = &cell.instance.optimum()?.solution;
+        let gain = Solver::new(cell.instance.problem()).least_gain(&found.policy, &optimum.v)?.0;
         let fill_holes =
             |list: Vec<Option<f64>>| list.into_iter().map(Option::unwrap_or_default).collect();
         Ok(Self {

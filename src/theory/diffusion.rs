@@ -11,7 +11,7 @@ const FORGOTTEN: f64 = 1e-5;
 const DRAWS_PER_MEMORY: usize = 16;
 
 /// How long the paths are, in memories, and the transitions that may be visited to get there.
-struct Effort {
+struct PathLengths {
     least: usize,
     most: usize,
     /// Beyond the least, it stops at this much work.
@@ -20,7 +20,7 @@ struct Effort {
     utmost_work: usize,
 }
 
-impl Effort {
+impl PathLengths {
     fn new(precision: Precision, rows: usize) -> Self {
         match precision {
             Precision::Rough => {
@@ -42,12 +42,12 @@ pub(super) fn draw(
     precision: Precision,
     mut see: impl FnMut(&[Lanes]),
 ) -> Option<()> {
-    let effort = Effort::new(precision, recursion.rows());
+    let lengths = PathLengths::new(precision, recursion.rows());
     let work_per_step = recursion.work_per_step();
-    let longest = effort.utmost_work / work_per_step / effort.least;
+    let longest = lengths.utmost_work / work_per_step / lengths.least;
     let memory = Paths::new(recursion, scale, 0).memory(longest)?;
     let steps =
-        (effort.usual_work / work_per_step).clamp(effort.least * memory, effort.most * memory);
+        (lengths.usual_work / work_per_step).clamp(lengths.least * memory, lengths.most * memory);
     let mut paths = Paths::new(recursion, scale, 0);
     for step in 0..steps {
         paths.kick();

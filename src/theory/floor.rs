@@ -1,7 +1,7 @@
 //! Errors that no number of iterations removes.
 
 use super::recursion::{Normals, largest_square};
-use super::{Truth, Variances, World};
+use super::{Instance, Truth, Variances};
 use crate::Result;
 use crate::exact::{Problem, Solution, Solver};
 use crate::model::Row;
@@ -11,19 +11,19 @@ use crate::simd::LANES;
 /// Where a learner ends when its estimates have the mean of σ around an empirical row of `size`
 /// samples, as a minibatch and truncated MLMC do. `None` if that is the truth. Each row's bias is
 /// taken at the true values, and paid to it as a reward.
-pub fn biased_limit(world: &World, truth: &Truth, size: u64) -> Result<Option<Solution>> {
-    let ball = &*world.set.ball;
+pub fn biased_limit(instance: &Instance, truth: &Truth, size: u64) -> Result<Option<Solution>> {
+    let ball = &*instance.set.ball;
     let nature = Adversary::new(ball, &truth.solution.v);
     let bias = |row: Row| -> f64 {
         let corners = nature.corners(row);
         corners.iter().filter(|own| own.is_felt()).map(|own| own.bias(ball.budget(), size)).sum()
     };
-    let biases: Vec<_> = world.model.transitions().iter().map(bias).collect();
+    let biases: Vec<_> = instance.model.transitions().iter().map(bias).collect();
     if biases.iter().all(|&bias| bias <= truth.solution.residual) {
         return Ok(None);
     }
-    let model = world.model.with_rewards(
-        biases.iter().zip(world.model.rewards()).map(|(bias, reward)| reward + bias).collect(),
+    let model = instance.model.with_rewards(
+        biases.iter().zip(instance.model.rewards()).map(|(bias, reward)| reward + bias).collect(),
     );
     let policy = (!truth.is_optimum).then_some(&truth.solution.policy);
     Solver::new(Problem { model: &model, ball }).solve(policy, &truth.solution.v).map(Some)

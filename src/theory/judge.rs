@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Truth, World};
+use super::{Instance, Truth};
 use crate::exact::{Problem, Solver};
 use crate::learn::{Estimate, Metric};
 use crate::model::{Layout, Policy, ROUNDING};
@@ -18,7 +18,7 @@ pub type Progress<'a> = &'a dyn Fn(u64) -> Result<()>;
 pub struct Judge<'a> {
     pub lanes: usize,
     pub progress: Progress<'a>,
-    world: &'a World,
+    instance: &'a Instance,
     truth: &'a Truth,
     solver: Option<Solver<'a>>,
     /// The gaps of the deterministic policies met so far: learners return to the same few.
@@ -26,8 +26,13 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(world: &'a World, truth: &'a Truth, lanes: usize, progress: Progress<'a>) -> Self {
-        Self { lanes, progress, world, truth, solver: None, known_gaps: HashMap::new() }
+    pub fn new(
+        instance: &'a Instance,
+        truth: &'a Truth,
+        lanes: usize,
+        progress: Progress<'a>,
+    ) -> Self {
+        Self { lanes, progress, instance, truth, solver: None, known_gaps: HashMap::new() }
     }
 
     /// The error of `estimate` in each lane.
@@ -53,7 +58,7 @@ impl<'a> Judge<'a> {
             (Metric::PolicyGap, Estimate::Optimum(_) | Estimate::Policy(_)) => {
                 let mut gaps = Lanes::splat(f64::INFINITY);
                 for lane in 0..self.lanes {
-                    if let Some(policy) = policy_of(self.world.model.layout(), estimate, lane) {
+                    if let Some(policy) = policy_of(self.instance.model.layout(), estimate, lane) {
                         gaps[lane] = self.gap(&policy)?;
                     }
                 }
@@ -90,7 +95,7 @@ impl<'a> Judge<'a> {
     /// g* minus the policy's exact robust gain; 0 if the certificates cannot tell them apart.
     fn gap(&mut self, policy: &Policy) -> Result<f64> {
         let optimum = &self.truth.solution;
-        let layout = self.world.model.layout();
+        let layout = self.instance.model.layout();
         if *policy == optimum.policy {
             return Ok(0.0);
         }
@@ -101,7 +106,7 @@ impl<'a> Judge<'a> {
         }
         (self.progress)(0)?;
         // Always starting from V* makes the result depend on the policy alone.
-        let solver = self.solver.get_or_insert_with(|| Solver::new(self.world.problem()));
+        let solver = self.solver.get_or_insert_with(|| Solver::new(self.instance.problem()));
         let (gain, error) = solver.least_gain(policy, &optimum.v)?;
         let gap = optimum.gain - gain;
         let gap =
@@ -113,7 +118,7 @@ impl<'a> Judge<'a> {
 
     /// Writes the true Q of each lane's policy, when nature is held to `ball`.
     pub fn exact_q(&self, ball: &dyn Ball, policy: &[Lanes], q: &mut [Lanes]) -> Result<()> {
-        let mut solver = Solver::new(Problem { ball, ..self.world.problem() });
+        let mut solver = Solver::new(Problem { ball, ..self.instance.problem() });
         let start = &self.truth.solution.v;
         let mut own = Policy(Vec::new());
         for lane in 0..self.lanes {

@@ -20,6 +20,6 @@ pub use floor::{batch_floor, biased_limit};
 pub use judge::{Judge, Progress, policy_of};
 pub use noiseless::Rehearsal;
 pub use recursion::{Noise, Precision, Recursion};
-pub use truth::{Truth, World};
+pub use truth::{Instance, Truth};
 pub use tuning::Tuning;
 pub use variance::{Variances, rare_event};

@@ -1,6 +1,6 @@
 //! A learner's run with exact values of σ. Its error is the transient and nothing else.
 
-use super::{Judge, Truth, World};
+use super::{Instance, Judge, Truth};
 use crate::learn::{Account, Estimate, Learner, Metric, Observer, Run, Task};
 use crate::sets::Ball;
 use crate::simd::{Cpu, Lanes};
@@ -18,7 +18,7 @@ const LEAST_ITERATIONS: u64 = 16;
 /// Everything that such a run needs.
 #[derive(Clone, Copy)]
 pub struct Rehearsal<'a> {
-    pub world: &'a World,
+    pub instance: &'a Instance,
     pub truth: &'a Truth,
     pub learner: &'a dyn Learner,
     /// Its `iterations` is the least horizon wanted.
@@ -30,16 +30,16 @@ impl Rehearsal<'_> {
     /// The transient of each metric, which comes with its rough T E[error²] under noise. A run that
     /// fails gives as much as it found: the replicas will report the failure.
     pub fn transients(&self, metrics: &[(Metric, f64)]) -> Vec<Transient> {
-        let judge = Judge::new(self.world, self.truth, 1, &|_| Ok(()));
+        let judge = Judge::new(self.instance, self.truth, 1, &|_| Ok(()));
         let checkpoints = self.checkpoints();
         let mut recorder = Recorder {
             judge,
-            ball: &*self.world.set.ball,
+            ball: &*self.instance.set.ball,
             metrics,
             checkpoints: checkpoints.iter(),
             transients: vec![Transient::default(); metrics.len()],
         };
-        let problem = self.world.problem();
+        let problem = self.instance.problem();
         let per_run = if self.learner.is_anytime() { checkpoints.len() } else { 1 };
         let learn = |own: &[u64]| {
             let task = Task { iterations: own[own.len() - 1], ..self.task };
@@ -51,7 +51,7 @@ impl Rehearsal<'_> {
 
     /// Powers of two, as far as the work allows.
     fn checkpoints(&self) -> Vec<u64> {
-        let model = &self.world.model;
+        let model = &self.instance.model;
         let per_sweep = (model.transitions().entries() + 2 * model.layout().rows()) as u64;
         let is_allowed = |&iterations: &u64| {
             let sweeps = self.learner.estimates(iterations).max(iterations);

@@ -13,7 +13,7 @@ use rand::SeedableRng;
 use rand_distr::{Distribution, StandardNormal};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::{Truth, World, diffusion, lyapunov};
+use super::{Instance, Truth, diffusion, lyapunov};
 use crate::learn::Metric;
 use crate::model::{Layout, SparseRows, extremes};
 use crate::simd::{Cpu, LANES, Lanes};
@@ -59,8 +59,8 @@ pub struct Recursion<'a> {
 }
 
 impl<'a> Recursion<'a> {
-    pub fn new(world: &'a World, truth: &'a Truth, variances: &[f64], cpu: Cpu) -> Self {
-        let layout = world.model.layout();
+    pub fn new(instance: &'a Instance, truth: &'a Truth, variances: &[f64], cpu: Cpu) -> Self {
+        let layout = instance.model.layout();
         let shortfalls = layout.by_state().flat_map(|rows| {
             let own = &truth.solution.q[rows];
             let best = extremes(own).1;
@@ -69,9 +69,9 @@ impl<'a> Recursion<'a> {
         Self {
             deviations: variances.iter().map(|variance| variance.sqrt()).collect(),
             layout,
-            rewards: world.model.rewards(),
+            rewards: instance.model.rewards(),
             truth,
-            worst: world.problem().worst_rows(&truth.solution.v),
+            worst: instance.problem().worst_rows(&truth.solution.v),
             shortfalls: shortfalls.collect(),
             cpu,
         }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::Tuning;
-use crate::exact::{Assumptions, Figure, Problem, Solution};
+use crate::exact::{Approximation, Assumptions, Problem, Solution};
 use crate::model::{Model, Policy, anchor_row, extremes};
 use crate::sets::UncertaintySet;
 use crate::simd::Cpu;
@@ -17,13 +17,13 @@ const REMOTE: f64 = 65536.0;
 
 /// One model and one set. Each fact about them is worked out once, when a cell first needs it.
 #[derive(Debug)]
-pub struct World {
+pub struct Instance {
     pub model: Arc<Model>,
     pub set: UncertaintySet,
     optimum: OnceLock<Result<Arc<Truth>>>,
     uniform: OnceLock<Result<Arc<Truth>>>,
     within_theorem: OnceLock<Option<bool>>,
-    nominal: OnceLock<Result<Arc<World>>>,
+    nominal: OnceLock<Result<Arc<Instance>>>,
 }
 
 /// The optimum, or the values of one policy.
@@ -36,15 +36,21 @@ pub struct Truth {
     pub anchor: usize,
     pub is_optimum: bool,
     is_unique: OnceLock<Result<bool>>,
-    rough_gap: OnceLock<Figure>,
-    tuning_gap: OnceLock<Figure>,
+    rough_gap: OnceLock<Approximation>,
+    tuning_gap: OnceLock<Approximation>,
     tuning: OnceLock<Result<Tuning>>,
 }
 
-impl World {
+impl Instance {
     pub fn new(model: Arc<Model>, set: UncertaintySet) -> Self {
-        let (optimum, uniform, within_theorem, nominal) = Default::default();
-        Self { model, set, optimum, uniform, within_theorem, nominal }
+        Self {
+            model,
+            set,
+            optimum: OnceLock::new(),
+            uniform: OnceLock::new(),
+            within_theorem: OnceLock::new(),
+            nominal: OnceLock::new(),
+        }
     }
 
     pub fn problem(&self) -> Problem<'_> {
@@ -52,7 +58,7 @@ impl World {
     }
 
     /// The same model with no uncertainty.
-    pub fn nominal(&self) -> Result<Arc<World>> {
+    pub fn nominal(&self) -> Result<Arc<Instance>> {
         let point = || UncertaintySet::new("contamination", 0.0, &self.model);
         self.nominal.get_or_init(|| Ok(Arc::new(Self::new(self.model.clone(), point()?)))).clone()
     }
@@ -93,9 +99,9 @@ impl World {
     }
 
     /// The spectral gap of the worst-case chain. It gets more work if a step will be set from it.
-    pub fn gap(&self, truth: &Truth, is_for_tuning: bool) -> Figure {
+    pub fn gap(&self, truth: &Truth, is_for_tuning: bool) -> Approximation {
         let (known, dense_states) = match is_for_tuning {
-            true => (&truth.tuning_gap, Figure::DENSE_STATES),
+            true => (&truth.tuning_gap, Approximation::DENSE_STATES),
             false => (&truth.rough_gap, CHEAP_DENSE_STATES),
         };
         *known.get_or_init(|| self.problem().spectral_gap(&truth.solution, dense_states))
@@ -107,7 +113,6 @@ impl World {
     }
 
     fn solve(&self, policy: Option<&Policy>) -> Result<Arc<Truth>> {
-        let (is_unique, rough_gap, tuning_gap, tuning) = Default::default();
         let solution = self.problem().solve(policy)?;
         let is_optimum = policy.is_none();
         let remote = remote_rows(self.problem(), &solution, REMOTE / 2.0);
@@ -118,10 +123,10 @@ impl World {
             resolution,
             anchor,
             is_optimum,
-            is_unique,
-            rough_gap,
-            tuning_gap,
-            tuning,
+            is_unique: OnceLock::new(),
+            rough_gap: OnceLock::new(),
+            tuning_gap: OnceLock::new(),
+            tuning: OnceLock::new(),
         }))
     }
 

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Noise, Precision, Recursion, Rehearsal, Truth, Variances, World};
+use super::{Instance, Noise, Precision, Recursion, Rehearsal, Truth, Variances};
 use crate::learn::{Metric, Step, Task, basic_learner};
 use crate::simd::Cpu;
 use crate::{Error, Result, text};
@@ -32,8 +32,8 @@ pub struct Tuning {
 
 impl Tuning {
     /// The variances are those of one sample, so the step is the same at every MLMC level.
-    pub(super) fn new(world: &World, truth: &Truth, cpu: Cpu) -> Result<Self> {
-        let gap = world.gap(truth, true).value;
+    pub(super) fn new(instance: &Instance, truth: &Truth, cpu: Cpu) -> Result<Self> {
+        let gap = instance.gap(truth, true).value;
         if gap == 0.0 {
             return Err(Error::Input(
                 "the worst-case chain has several closed classes or mixes too slowly, so no step \
@@ -42,16 +42,16 @@ impl Tuning {
                     .into(),
             ));
         }
-        let variances = Variances::of_one_sample(world, &truth.solution.v);
+        let variances = Variances::of_one_sample(instance, &truth.solution.v);
         let by_gap = Self { step: step_at(rung_above(1.0 / gap)), noise: None };
         if variances.largest() == 0.0 {
             return Ok(by_gap);
         }
-        let search = Search::new(&Recursion::new(world, truth, &variances.0, cpu), gap);
+        let search = Search::new(&Recursion::new(instance, truth, &variances.0, cpu), gap);
         let mut chosen = by_gap;
         for (rung, noise) in search.acceptable() {
             chosen = Self { step: step_at(rung), noise: Some(noise) };
-            if forgets_soon(world, truth, chosen.step, noise, cpu) {
+            if forgets_soon(instance, truth, chosen.step, noise, cpu) {
                 break;
             }
         }
@@ -69,16 +69,16 @@ fn rung_above(scale: f64) -> u32 {
     (RUNGS_PER_DOUBLING * libm::log2(scale) - 0.1).ceil().max(0.0) as u32
 }
 
-fn forgets_soon(world: &World, truth: &Truth, step: Step, noise: Noise, cpu: Cpu) -> bool {
+fn forgets_soon(instance: &Instance, truth: &Truth, step: Step, noise: Noise, cpu: Cpu) -> bool {
     let task = Task {
-        layout: world.model.layout(),
-        rewards: world.model.rewards(),
+        layout: instance.model.layout(),
+        rewards: instance.model.rewards(),
         policy: &truth.solution.policy.0,
         step,
         iterations: 0,
     };
     let learner = basic_learner(!truth.is_optimum);
-    let rehearsal = Rehearsal { world, truth, learner, task, cpu };
+    let rehearsal = Rehearsal { instance, truth, learner, task, cpu };
     let noise = noise.of(Metric::QError);
     let transient = &rehearsal.transients(&[(Metric::QError, noise)])[0];
     transient.at(SOON as f64).powi(2) <= FORGOTTEN * noise / SOON as f64

@@ -1,6 +1,6 @@
 //! The variance of each row's estimate at the solution, and the rare events that make it.
 
-use super::World;
+use super::Instance;
 use crate::digest::Digest;
 use crate::model::Row;
 use crate::sample::{Levels, Rule, Sampling, Simulator, Source};
@@ -26,33 +26,34 @@ pub struct RareEvent {
 impl Variances {
     /// Of σ(`v`) around a single sample, exactly. That is the estimate under contamination, and the
     /// first term of MLMC's.
-    pub fn of_one_sample(world: &World, v: &[f64]) -> Self {
-        let outcomes = outcomes(world, v);
-        let rows = world.model.transitions().iter();
+    pub fn of_one_sample(instance: &Instance, v: &[f64]) -> Self {
+        let outcomes = outcomes(instance, v);
+        let rows = instance.model.transitions().iter();
         Self(rows.map(|row| terms(row, &outcomes).map(|(_, term)| term).sum()).collect())
     }
 
     /// Of MLMC's estimate, from `sweeps` × 8 estimates at level 0 and half as many at each next
     /// one. `None` if those would miss a rare event.
     pub fn of_mlmc(
-        world: &World,
+        instance: &Instance,
         v: &[f64],
         levels: Levels,
         sweeps: u64,
         cpu: Cpu,
     ) -> Option<Self> {
         let first_samples = (2 * sweeps) as f64 * LANES as f64;
-        if rare_event(world, v).is_some_and(|own| own.probability * first_samples < LEAST_SIGHTINGS)
+        if rare_event(instance, v)
+            .is_some_and(|own| own.probability * first_samples < LEAST_SIGHTINGS)
         {
             return None;
         }
-        let ball = &*world.set.ball;
-        let simulator = Simulator::new(&world.model);
+        let ball = &*instance.set.ball;
+        let simulator = Simulator::new(&instance.model);
         let sampling =
             Sampling { source: Source::Table(&simulator), ball, rule: Rule::Mlmc(levels), cpu };
         let nature = Adversary::new(ball, v);
         let exact: Vec<_> =
-            world.model.transitions().iter().map(|row| nature.support(row)).collect();
+            instance.model.transitions().iter().map(|row| nature.support(row)).collect();
         let measured = sampling
             .stratified(levels, v, &exact, Digest::default(), |level| (sweeps >> level).max(16));
         Some(Self(measured.into_iter().map(|row| row.variance).collect()))
@@ -65,9 +66,9 @@ impl Variances {
 
 /// The rarest transition that, with all rarer ones of its row, makes a material share of the
 /// largest variance.
-pub fn rare_event(world: &World, v: &[f64]) -> Option<RareEvent> {
-    let outcomes = outcomes(world, v);
-    let material = MATERIAL * Variances::of_one_sample(world, v).largest();
+pub fn rare_event(instance: &Instance, v: &[f64]) -> Option<RareEvent> {
+    let outcomes = outcomes(instance, v);
+    let material = MATERIAL * Variances::of_one_sample(instance, v).largest();
     let mut rarest_first = Vec::new();
     let of_row = |(row, nominal): (usize, Row)| {
         rarest_first.clear();
@@ -82,13 +83,13 @@ pub fn rare_event(world: &World, v: &[f64]) -> Option<RareEvent> {
             (variance > material).then_some(RareEvent { row, next, probability })
         })
     };
-    let events = world.model.transitions().iter().enumerate().filter_map(of_row);
+    let events = instance.model.transitions().iter().enumerate().filter_map(of_row);
     events.min_by(|a, b| a.probability.total_cmp(&b.probability))
 }
 
 /// Per state, σ(`v`) around a single sample there, up to a constant.
-fn outcomes(world: &World, v: &[f64]) -> Vec<f64> {
-    let nature = Adversary::new(&*world.set.ball, v);
+fn outcomes(instance: &Instance, v: &[f64]) -> Vec<f64> {
+    let nature = Adversary::new(&*instance.set.ball, v);
     let alone = |state: u32| nature.support(Row { next: &[state], probability: &[1.0] });
     (0..v.len() as u32).map(alone).collect()
 }

@@ -50,7 +50,7 @@ fn a_long_run_allocates_no_more_than_a_short_one() {
                 let sampling = Sampling {
                     source: Source::Table(&simulator),
                     ball: &*ball,
-                    rule: Rule::papers(&*ball, 20),
+                    rule: Rule::for_ball(&*ball, 20),
                     cpu,
                 };
                 let seeds = Seeds { key: Digest::default(), first_replica: 0, replicas: LANES };

@@ -65,7 +65,7 @@ fn draw(
         cpu: Cpu::detect().unwrap(),
     }
     .estimator(SEEDS);
-    estimator.aim(&v.iter().copied().map(Lanes::splat).collect::<Vec<_>>());
+    estimator.set_values(&v.iter().copied().map(Lanes::splat).collect::<Vec<_>>());
     let mut sigma = vec![Lanes::ZERO; model.layout().rows()];
     for _ in 0..sweeps {
         estimator.draw(&mut sigma);
@@ -208,7 +208,7 @@ fn bits(model: &Model, ball: &dyn Ball, cpu: Cpu, seeds: Seeds) -> Vec<Vec<u64>>
         // Feeding estimates back gives each replica values of its own.
         let value =
             |rows: std::ops::Range<usize>| model.rewards()[rows.start] + 0.5 * sigma[rows.start];
-        estimator.aim(&model.layout().by_state().map(value).collect::<Vec<_>>());
+        estimator.set_values(&model.layout().by_state().map(value).collect::<Vec<_>>());
         estimator.draw(&mut sigma);
         for (lane, own) in lanes.iter_mut().enumerate() {
             own.extend(

@@ -4,16 +4,16 @@ use crate::exact::chain::Chain;
 use crate::exact::parallel;
 use crate::model::span;
 
-/// How hard to try.
+/// How long to try.
 #[derive(Clone, Copy)]
-pub(super) struct Effort {
+pub(super) struct Limits {
     /// Directions kept before a restart.
     memory: usize,
     steps: usize,
 }
 
-pub(super) const BRIEF: Effort = Effort { memory: 2, steps: 150 };
-pub(super) const LONG: Effort = Effort { memory: 40, steps: 4000 };
+pub(super) const BRIEF: Limits = Limits { memory: 2, steps: 150 };
+pub(super) const LONG: Limits = Limits { memory: 40, steps: 4000 };
 
 /// One run never aims to shrink the residual by more than this: Newton's next step refines it.
 const DEEPEST_CUT: f64 = 1e-8;
@@ -42,7 +42,7 @@ impl Krylov {
         discount: f64,
         b: &[f64],
         goal: f64,
-        effort: Effort,
+        limits: Limits,
     ) -> Attempt {
         let states = b.len();
         self.x.clear();
@@ -51,8 +51,8 @@ impl Krylov {
         centre(&mut self.residual);
         let goal = goal.max(DEEPEST_CUT * span(b));
         let mut work = 0;
-        for step in 0..effort.steps {
-            let kept = step % effort.memory;
+        for step in 0..limits.steps {
+            let kept = step % limits.memory;
             if self.directions.len() == kept {
                 self.directions.push((vec![0.0; states], vec![0.0; states], 0.0));
             }

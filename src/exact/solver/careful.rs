@@ -107,7 +107,7 @@ impl Solver<'_> {
         let origin = self.v[anchor];
         self.anchor = anchor;
         self.v.iter_mut().for_each(|value| *value -= origin);
-        self.nature.face(&self.v);
+        self.nature.set_values(&self.v);
         self.measure_rounding();
         self.back_up(optimising, 0.0);
         self.solve_stage(optimising, discount);
@@ -132,7 +132,7 @@ impl Solver<'_> {
         // The first solution has more digits everywhere else.
         if from_afar.is_sound && (self.certificate[1] - certificate[1]).abs() <= from_afar.allowed {
             (self.v, self.policy) = (v, policy);
-            self.nature.face(&self.v);
+            self.nature.set_values(&self.v);
             self.certify(optimising);
         }
         true

@@ -129,7 +129,7 @@ impl<'a> Solver<'a> {
     /// Runs the stages. False if the gain turns out to differ between start states.
     fn converge(&mut self, given: Option<&Policy>, start: &[f64]) -> Result<bool> {
         self.v.iter_mut().zip(start).for_each(|(v, value)| *v = value - start[0]);
-        self.nature.face(&self.v);
+        self.nature.set_values(&self.v);
         match given {
             Some(policy) => self.policy.clone_from(policy),
             None => self.policy.0.fill(0.0),
@@ -193,7 +193,7 @@ impl<'a> Solver<'a> {
             self.work += self.linear.solve(&self.chain, discount, &mut self.correction, goal / 2.0);
             let anchor = self.correction[self.anchor];
             self.v.iter_mut().zip(&self.correction).for_each(|(v, more)| *v += more - anchor);
-            self.nature.face(&self.v);
+            self.nature.set_values(&self.v);
             self.respond(!self.problem.ball.is_point());
             if self.stage_distance(discount) <= goal + self.noise() || self.work > MOST_WORK {
                 break;

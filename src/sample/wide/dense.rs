@@ -45,8 +45,9 @@ impl Batch for Dense {
                 let counts = Words::load_array_ref(simd, &counts[step.from as usize]);
                 let odd = small_words_to_floats(counts & u64::from(u32::MAX)) * step.cost;
                 let even = small_words_to_floats(counts >> 32) * step.cost;
-                let (odd, even, all) =
-                    (odd.min(odd_left), even.min(even_left), (odd + even).min(all_left));
+                let all = (odd + even).min(all_left);
+                let odd = odd.min(odd_left);
+                let even = even.min(even_left);
                 (odd_left, even_left, all_left) =
                     (odd_left - odd, even_left - even, all_left - all);
                 halves_loss += (odd + even) * step.rate;

@@ -26,8 +26,8 @@ impl<'a, B: Batch> Minibatch<'a, B> {
 }
 
 impl<B: Batch> Estimator for Minibatch<'_, B> {
-    fn aim(&mut self, v: &[Lanes]) {
-        self.replicas.aim(v);
+    fn set_values(&mut self, v: &[Lanes]) {
+        self.replicas.set_values(v);
     }
 
     fn draw(&mut self, sigma: &mut [Lanes]) {

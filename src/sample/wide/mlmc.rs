@@ -176,8 +176,8 @@ impl<B: Batch> Draws<'_, B> {
 }
 
 impl<B: Batch> Estimator for WideMlmc<'_, B> {
-    fn aim(&mut self, v: &[Lanes]) {
-        self.replicas.aim(v);
+    fn set_values(&mut self, v: &[Lanes]) {
+        self.replicas.set_values(v);
     }
 
     fn draw(&mut self, sigma: &mut [Lanes]) {

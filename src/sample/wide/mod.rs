@@ -95,7 +95,7 @@ impl<'a> Replicas<'a> {
         }
     }
 
-    fn aim(&mut self, v: &[Lanes]) {
+    fn set_values(&mut self, v: &[Lanes]) {
         let budget = self.ball.budget();
         let Self { all, ball, values, moves, keys } = self;
         for (lane, replica) in all.iter_mut().enumerate() {
