@@ -5,13 +5,15 @@ mod columnar;
 mod delimited;
 mod grid;
 mod settings;
+mod source;
 mod table;
 mod value;
 
 pub use arrays::{Archive, read_npy};
 pub use grid::LabelledGrid;
 pub use settings::Settings;
-pub use table::{Column, InputTable, Labels, TableSource, Wanted, listed};
+pub use source::TableSource;
+pub use table::{Column, InputTable, Labels, Wanted, listed};
 pub use value::{ARGUMENTS, Data, Place, Value};
 
 /// The remedy for a misspelt name: the nearest known one if any is close, else all of them.
