@@ -1,36 +1,21 @@
 //! The profile as Parquet tables, and its place in a results folder.
 
-use serde::Serialize;
-use serde_json::json;
-
-use super::Profile;
+use super::{Budget, Choice, Level, Profile, Quantiles, RowProfile, Truncation};
 use crate::Result;
-use crate::store::{Folder, Frame, Kind, Row};
+use crate::store::{Folder, Frame, Record, record};
 
 impl Profile {
     /// Each table that has rows, by name: `levels`, `truncations`, `cost`, `budgets`, `choices`
     /// and `rows`.
     pub fn tables(&self) -> Result<Vec<(&'static str, Frame)>> {
-        let cost = self.cost.named().map(|(quantity, all)| {
-            json!({ "quantity": quantity, "count": all.count, "mean": all.mean, "median": all.median,
-                    "p99": all.p99, "p999": all.p999, "max": all.max })
-        });
-        let choices = self.choices.iter().map(|choice| {
-            Row::default().put("epsilon", Kind::Number, choice.epsilon).put(
-                "max_level",
-                Kind::Integer,
-                choice.max_level,
-            )
-        });
-        let all = [
-            ("levels", frame(&self.levels)?),
-            ("truncations", frame(&self.truncations)?),
-            ("cost", frame(&cost)?),
-            ("budgets", frame(&self.budgets)?),
-            ("choices", Frame::of(choices)?),
-            ("rows", frame(&self.rows)?),
-        ];
-        Ok(all.into_iter().filter_map(|(name, frame)| Some((name, frame?))).collect())
+        Frame::named([
+            ("levels", self.levels.iter().map(level).collect()),
+            ("truncations", self.truncations.iter().map(truncation).collect()),
+            ("cost", self.cost.named().map(cost).into()),
+            ("budgets", self.budgets.iter().map(budget).collect()),
+            ("choices", self.choices.iter().map(choice).collect()),
+            ("rows", self.rows.iter().map(row).collect()),
+        ])
     }
 
     /// Stores the profile and its tables. An earlier profile in the folder moves to its archive.
@@ -40,18 +25,35 @@ impl Profile {
     }
 }
 
-/// A table with a column per field. Only numbers are ever null here.
-fn frame(rows: &[impl Serialize]) -> Result<Option<Frame>> {
-    let row = |fields: serde_json::Value| {
-        fields.as_object().into_iter().flatten().fold(Row::default(), |row, (name, value)| {
-            let kind = match value {
-                serde_json::Value::Bool(_) => Kind::Flag,
-                serde_json::Value::String(_) => Kind::Text,
-                _ if value.is_u64() => Kind::Integer,
-                _ => Kind::Number,
-            };
-            row.put(name, kind, value)
-        })
-    };
-    Frame::of(rows.iter().map(|fields| row(json!(fields))))
+fn level(own: &Level) -> Record {
+    record!(own: level, probability, samples, nanoseconds, estimates, mean, variance, kurtosis,
+        telescoping)
+}
+
+fn truncation(own: &Truncation) -> Record {
+    record!(own: max_level, bias, bias_low, bias_high, bias_is_exact, bias_bound, on_kink, variance,
+        variance_bound, mean_samples, nanoseconds, mse, minibatch_mse, minibatch_bias)
+}
+
+fn cost((quantity, own): (&str, &Quantiles)) -> Record {
+    Record::default()
+        .put("quantity", quantity)
+        .put("count", own.count)
+        .put("mean", own.mean)
+        .put("median", own.median)
+        .put("p99", own.p99)
+        .put("p999", own.p999)
+        .put("max", own.max)
+}
+
+fn budget(own: &Budget) -> Record {
+    record!(own: samples, mlmc, minibatch, one_batch)
+}
+
+fn choice(own: &Choice) -> Record {
+    record!(own: epsilon, max_level)
+}
+
+fn row(own: &RowProfile) -> Record {
+    record!(own: state, action, name, exact, mean, mean_error, variance, mean_samples, bias, kink)
 }

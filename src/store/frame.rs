@@ -1,95 +1,53 @@
-//! Small tables with a declared schema.
+//! Output tables, as Parquet files and Arrow streams.
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Field, Schema};
+use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
 use arrow::ipc::writer::StreamWriter;
-use arrow::json::ReaderBuilder;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
-use serde::Serialize;
 
 use super::FORMAT;
-use crate::stats::Interval;
-use crate::{Error, Parameters, Result};
+use super::record::{Field, Record};
+use crate::{Error, Result};
 
-/// The type of a column. Every column may hold nulls.
-#[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
-pub enum Kind {
-    Text,
-    Integer,
-    Number,
-    Flag,
-}
-
-/// One row of a table, which declares its columns as it is filled.
-#[derive(Debug, Default)]
-pub struct Row {
-    columns: Vec<(String, Kind)>,
-    values: Parameters,
-}
-
-impl Row {
-    /// Adds a column. A number that is not finite becomes null.
-    #[must_use]
-    pub fn put(mut self, name: &str, kind: Kind, value: impl Serialize) -> Self {
-        self.columns.push((name.to_owned(), kind));
-        self.values.insert(name.to_owned(), serde_json::json!(value));
-        self
-    }
-
-    /// Adds the columns `name`, `name_low` and `name_high`.
-    #[must_use]
-    pub fn interval(self, name: &str, interval: Interval) -> Self {
-        let ends = [("", interval.value), ("_low", interval.low), ("_high", interval.high)];
-        ends.iter()
-            .fold(self, |row, (suffix, end)| row.put(&format!("{name}{suffix}"), Kind::Number, end))
-    }
-
-    /// The row as a JSON object.
-    pub fn into_values(self) -> Parameters {
-        self.values
-    }
-}
-
-/// A table in memory.
+/// A table in memory. Every column may hold nulls.
 #[derive(Clone, Debug)]
 pub struct Frame(pub RecordBatch);
 
 impl Frame {
-    /// The table of `rows`, which all have the same columns, if there are any.
-    pub fn of(rows: impl IntoIterator<Item = Row>) -> Result<Option<Self>> {
-        let mut rows = rows.into_iter();
-        let Some(Row { columns, values }) = rows.next() else {
-            return Ok(None);
-        };
-        let columns: Vec<_> = columns.iter().map(|(name, kind)| (name.as_str(), *kind)).collect();
-        let values: Vec<_> = std::iter::once(values).chain(rows.map(Row::into_values)).collect();
-        Self::new(&columns, &values).map(Some)
+    /// The table of `records`, which all have the same columns, if there are any.
+    pub fn of(records: impl IntoIterator<Item = Record>) -> Result<Option<Self>> {
+        let records = Vec::from_iter(records);
+        let Some(Record(first)) = records.first() else { return Ok(None) };
+        let columns = first.iter().enumerate().map(|(at, (name, field))| {
+            macro_rules! column {
+                ($array:ty, $variant:ident) => {
+                    Arc::new(<$array>::from_iter(records.iter().map(|own| match &own.0[at].1 {
+                        Field::$variant(value) => value.clone(),
+                        _ => None,
+                    })))
+                };
+            }
+            let column: ArrayRef = match field {
+                Field::Text(_) => column!(StringArray, Text),
+                Field::Integer(_) => column!(Int64Array, Integer),
+                Field::Number(_) => column!(Float64Array, Number),
+                Field::Flag(_) => column!(BooleanArray, Flag),
+            };
+            (name, column, true)
+        });
+        Ok(Some(Self(RecordBatch::try_from_iter_with_nullable(columns).map_err(encoding)?)))
     }
 
-    /// The named fields of `rows`; a field that a row lacks is null.
-    pub(super) fn new(columns: &[(&str, Kind)], rows: &[impl Serialize]) -> Result<Self> {
-        let field = |&(name, kind): &(&str, Kind)| {
-            let kind = match kind {
-                Kind::Text => DataType::Utf8,
-                Kind::Integer => DataType::Int64,
-                Kind::Number => DataType::Float64,
-                Kind::Flag => DataType::Boolean,
-            };
-            Field::new(name, kind, true)
-        };
-        let schema = Arc::new(Schema::new(columns.iter().map(field).collect::<Vec<_>>()));
-        let builder = ReaderBuilder::new(schema.clone()).with_batch_size(rows.len() + 1);
-        let mut decoder = builder.build_decoder().map_err(encoding)?;
-        decoder.serialize(rows).map_err(encoding)?;
-        Ok(Self(
-            decoder.flush().map_err(encoding)?.unwrap_or_else(|| RecordBatch::new_empty(schema)),
-        ))
+    /// Those of these named tables that have rows.
+    pub(crate) fn named<const N: usize>(
+        tables: [(&'static str, Vec<Record>); N],
+    ) -> Result<Vec<(&'static str, Self)>> {
+        let frame = |(name, records)| Some(Self::of(records).transpose()?.map(|own| (name, own)));
+        tables.into_iter().filter_map(frame).collect()
     }
 
     /// The bytes of a Parquet file that holds it.

@@ -14,46 +14,51 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::properties::WriterProperties;
 
-use super::Kind::{Flag, Integer, Number, Text};
 use super::frame::encoding;
-use super::{CellRecord, Frame, Kind};
+use super::record::{Field, Record, Storable};
+use super::{CellRecord, Frame};
 use crate::stats::Curves;
 use crate::{Parameters, Result};
 
+const TEXT: Field = String::NULL;
+const INTEGER: Field = i64::NULL;
+const NUMBER: Field = f64::NULL;
+const FLAG: Field = bool::NULL;
+
 /// The schema of every file. A parameter without a column of its own goes into `parameters`, as
 /// JSON, so that new algorithms and families never change it.
-const COLUMNS: [(&str, Kind); 31] = [
-    ("cell", Text),
-    ("model", Text),
-    ("set", Text),
-    ("radius", Number),
-    ("algorithm", Text),
-    ("replica", Integer),
-    ("iterations", Integer),
-    ("samples", Integer),
-    ("metric", Text),
-    ("error", Number),
-    ("seed", Integer),
-    ("states", Integer),
-    ("actions", Integer),
-    ("order", Number),
-    ("distances", Text),
-    ("max_iterations", Integer),
-    ("step_scale", Number),
-    ("step_offset", Number),
-    ("step_tuned", Flag),
-    ("max_level", Integer),
-    ("policy", Text),
-    ("batch", Integer),
-    ("actor_steps", Integer),
-    ("actor_step", Number),
-    ("actor_growth", Number),
-    ("exact_critic", Flag),
-    ("minibatch", Integer),
-    ("robust", Flag),
-    ("family", Text),
-    ("parameters", Text),
-    ("unsolved", Flag),
+const COLUMNS: [(&str, Field); 31] = [
+    ("cell", TEXT),
+    ("model", TEXT),
+    ("set", TEXT),
+    ("radius", NUMBER),
+    ("algorithm", TEXT),
+    ("replica", INTEGER),
+    ("iterations", INTEGER),
+    ("samples", INTEGER),
+    ("metric", TEXT),
+    ("error", NUMBER),
+    ("seed", INTEGER),
+    ("states", INTEGER),
+    ("actions", INTEGER),
+    ("order", NUMBER),
+    ("distances", TEXT),
+    ("max_iterations", INTEGER),
+    ("step_scale", NUMBER),
+    ("step_offset", NUMBER),
+    ("step_tuned", FLAG),
+    ("max_level", INTEGER),
+    ("policy", TEXT),
+    ("batch", INTEGER),
+    ("actor_steps", INTEGER),
+    ("actor_step", NUMBER),
+    ("actor_growth", NUMBER),
+    ("exact_critic", FLAG),
+    ("minibatch", INTEGER),
+    ("robust", FLAG),
+    ("family", TEXT),
+    ("parameters", TEXT),
+    ("unsolved", FLAG),
 ];
 
 /// What some consecutive replicas of one cell measured: replica after replica, checkpoint after
@@ -129,7 +134,9 @@ impl Template {
     pub fn new(cell: &CellRecord, parameters: impl Fn(u64) -> Parameters) -> Result<Self> {
         let mut rows = Vec::new();
         for &iterations in &cell.budgets {
-            let has_column = |(key, _): &(String, _)| COLUMNS.iter().any(|(name, _)| name == key);
+            let has_column = |(key, value): &(String, _)| {
+                COLUMNS.iter().any(|(name, null)| name == key && null.like(value).is_some())
+            };
             let (mut row, rest): (Parameters, Parameters) =
                 parameters(iterations).into_iter().partition(has_column);
             let rest = (!rest.is_empty()).then(|| serde_json::Value::from(rest).to_string());
@@ -144,10 +151,13 @@ impl Template {
             ]);
             for metric in &cell.metrics {
                 row.insert("metric".into(), metric.name().into());
-                rows.push(row.clone());
+                let field = |(name, null): (&str, Field)| {
+                    (name.to_owned(), row.get(name).and_then(|own| null.like(own)).unwrap_or(null))
+                };
+                rows.push(Record(COLUMNS.map(field).into()));
             }
         }
-        Ok(Self(Frame::new(&COLUMNS, &rows)?.0))
+        Frame::of(rows)?.map(|frame| Self(frame.0)).ok_or_else(|| encoding("a cell has no metric"))
     }
 
     /// The bytes of the file that holds `measurements`.
@@ -165,7 +175,8 @@ impl Template {
             ("error", Arc::new(Float64Array::from(errors))),
             ("unsolved", Arc::new(BooleanArray::from(unsolved))),
         ];
-        let column = |(name, _): &(&str, Kind)| match measured.iter().find(|(own, _)| own == name) {
+        let column = |(name, _): &(&str, Field)| match measured.iter().find(|(own, _)| own == name)
+        {
             Some((_, values)) => Ok(values.clone()),
             None => take(&self.0[name], &repeats, None),
         };
