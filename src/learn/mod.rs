@@ -6,9 +6,11 @@
 mod actor_critic;
 mod averaged;
 mod critic;
+mod meter;
 mod plug_in;
 mod q_learning;
 mod run;
+mod sampler;
 mod td;
 mod variance_reduced;
 
@@ -17,8 +19,9 @@ use std::fmt::Debug;
 use serde::{Deserialize, Serialize};
 
 pub use actor_critic::project_onto_simplex;
+pub use meter::{Account, Observer};
 pub use q_learning::Table;
-pub use run::{Account, Observer, Run, Task};
+pub use run::{Run, Task};
 
 use crate::input::Settings;
 use crate::simd::Lanes;

@@ -1,24 +1,18 @@
 //! One model, one set and one algorithm, ready to run.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::examine::Examiner;
 use super::method::Method;
-use super::score::Scorer;
 use crate::digest::Digest;
-use crate::learn::{Metric, Observer, Run, Step, Task};
+use crate::learn::{Metric, Step, Task};
 use crate::model::Policy;
-use crate::sample::{Needs, Seeds, Simulator, Source};
+use crate::sample::Needs;
 use crate::sets::Ball;
 use crate::simd::Cpu;
-use crate::store::{Allotment, CellRecord, Measurements, Theory};
-use crate::theory::{Instance, Progress, Truth};
+use crate::store::{Allotment, CellRecord, Theory};
+use crate::theory::{Instance, Truth};
 use crate::{Parameters, Result};
-
-/// Part of every cell's key. Change it when the same seed would give other bits, so that a resumed
-/// sweep never mixes rows from the two.
-const ENGINE: &str = "slopewise streams 2";
 
 /// The parts of a cell that the sweep chooses.
 #[derive(Clone)]
@@ -44,9 +38,9 @@ pub struct Cell {
     pub(super) needs: Needs,
     pub(super) cpu: Cpu,
     policy: Arc<Policy>,
-    seed: u64,
+    pub(super) seed: u64,
     /// A fingerprint of the seed, the model, the set, the algorithm's kind and any policy file.
-    identity: Digest,
+    pub(super) identity: Digest,
 }
 
 impl Cell {
@@ -127,64 +121,6 @@ impl Cell {
         pilot
     }
 
-    /// Names the cell by everything that goes into its rows, and by nothing else.
-    fn named(mut self) -> Self {
-        let CellRecord { model, set, radius, algorithm, metrics, budgets, .. } = &self.record;
-        let key = metrics
-            .iter()
-            .fold(self.identity.with(ENGINE).with(model), |key, m| key.with(m.name()));
-        let key = budgets.iter().fold(key, |key, &budget| key.with(json(self.parameters(budget))));
-        let id = format!("{model}/{set}-{radius}/{algorithm}/{}", key.short());
-        (self.record.id, self.record.key) = (id, key.short());
-        self
-    }
-
-    /// The columns of the rows at this budget, with every `auto` resolved.
-    pub(super) fn parameters(&self, budget: u64) -> Parameters {
-        let layout = self.instance.model.layout();
-        let theory = &self.record.theory;
-        let mut all = self.dynamics(budget);
-        all.extend(self.instance.set.parameters.clone());
-        all.extend(self.method.policy.as_deref().map(|name| ("policy".into(), name.into())));
-        all.extend(
-            theory.diagnostics.step.map(|_| ("step_tuned".into(), theory.step_tuned.into())),
-        );
-        all.insert("seed".into(), self.seed.into());
-        all.insert("states".into(), layout.states().into());
-        all.insert("actions".into(), layout.most_actions().into());
-        all.insert("max_iterations".into(), self.method.iterations.into());
-        let of_family = self
-            .record
-            .settings
-            .iter()
-            .filter(|(key, _)| *key == "family" || key.starts_with("model."));
-        all.extend(of_family.map(|(key, value)| (key.clone(), value.clone())));
-        all
-    }
-
-    /// The parameters that shape a run of this budget.
-    fn dynamics(&self, budget: u64) -> Parameters {
-        let mut all = Parameters::new();
-        if let Some((scale, offset)) = self.record.theory.diagnostics.step {
-            all.extend([
-                ("step_scale".into(), scale.into()),
-                ("step_offset".into(), offset.into()),
-            ]);
-        }
-        all.extend(
-            self.method.level(self.ball(), budget).map(|level| ("max_level".into(), level.into())),
-        );
-        all.extend(self.method.minibatch.map(|size| ("minibatch".into(), size.into())));
-        all.insert("robust".into(), self.method.is_robust.into());
-        all.extend(self.method.learner.parameters(&self.task(budget)));
-        // A learner's own settings shape its run even if it does not report them.
-        let own = self.method.algorithm.keys.iter().filter(|key| !["step", "policy"].contains(key));
-        for value in own.filter_map(|key| self.method.settings.get(key)) {
-            all.entry(&*value.key).or_insert_with(|| value.to_json());
-        }
-        all
-    }
-
     pub(super) fn task(&self, iterations: u64) -> Task<'_> {
         let step = self
             .record
@@ -197,70 +133,11 @@ impl Cell {
         Task { layout, rewards, policy: &self.policy.0, step, iterations }
     }
 
-    fn runs(&self) -> impl Iterator<Item = &[u64]> {
+    pub(super) fn runs(&self) -> impl Iterator<Item = &[u64]> {
         self.method.runs(self.ball(), &self.record.budgets)
     }
 
     pub(super) fn ball(&self) -> &dyn Ball {
         &*self.instance.set.ball
     }
-
-    /// The progress, in sweeps, that one replica will report.
-    pub(super) fn work(&self) -> u64 {
-        self.runs().map(|checkpoints| self.method.work(checkpoints)).sum()
-    }
-
-    /// The transitions that one replica is expected to be charged.
-    pub fn expected_samples(&self) -> f64 {
-        let per_row = |&budget: &u64| {
-            let per_estimate = self.method.rule(self.ball(), budget).mean_samples();
-            self.method.learner.estimates(budget) as f64 * per_estimate
-        };
-        self.runs().filter_map(<[u64]>::last).map(per_row).sum::<f64>()
-            * self.instance.model.layout().rows() as f64
-    }
-
-    /// Runs up to eight consecutive replicas and scores them at every checkpoint.
-    pub(super) fn measure(
-        &self,
-        simulator: &Simulator,
-        replicas: Range<u64>,
-        progress: Progress,
-    ) -> Result<Measurements> {
-        let mut scorer = Scorer::new(self, replicas.clone(), progress);
-        for checkpoints in self.runs() {
-            self.run(simulator, replicas.clone(), checkpoints, &mut scorer)?;
-        }
-        scorer.finish()
-    }
-
-    /// One run of up to eight consecutive replicas, as long as the last of `checkpoints`.
-    pub(super) fn run(
-        &self,
-        simulator: &Simulator,
-        replicas: Range<u64>,
-        checkpoints: &[u64],
-        observer: &mut dyn Observer,
-    ) -> Result<()> {
-        let iterations = checkpoints[checkpoints.len() - 1];
-        // Fresh runs of one replica are independent of each other too.
-        let mut seeded = self.dynamics(iterations);
-        seeded.retain(|key, _| !self.method.learner.unseeded_parameters().contains(&key.as_str()));
-        let key = self.identity.with(json(seeded));
-        let key = key.with_words((!self.method.is_one_run(self.ball())).then_some(iterations));
-        let seeds = Seeds { key, first_replica: replicas.start, replicas: replicas.count() };
-        let sampling =
-            self.method.sampling(Source::Table(simulator), self.ball(), iterations, self.cpu);
-        self.method.learner.learn(&mut Run::new(
-            self.task(iterations),
-            sampling,
-            seeds,
-            checkpoints,
-            observer,
-        ))
-    }
-}
-
-fn json(parameters: Parameters) -> String {
-    serde_json::Value::from(parameters).to_string()
 }

@@ -71,3 +71,20 @@ fn time_group(cell: &Cell, lanes: u64, trial: Duration) -> Result<f64> {
         if done.get() == 0 { cell.record.budgets.len() as u64 } else { cell.work() };
     Ok(start.elapsed().as_secs_f64() * runs_or_estimates as f64 / done.get().max(1) as f64)
 }
+
+impl Cell {
+    /// The progress, in sweeps, that one replica will report.
+    pub(super) fn work(&self) -> u64 {
+        self.runs().map(|checkpoints| self.method.work(checkpoints)).sum()
+    }
+
+    /// The transitions that one replica is expected to be charged.
+    pub fn expected_samples(&self) -> f64 {
+        let per_row = |&budget: &u64| {
+            let per_estimate = self.method.rule(self.ball(), budget).mean_samples();
+            self.method.learner.estimates(budget) as f64 * per_estimate
+        };
+        self.runs().filter_map(<[u64]>::last).map(per_row).sum::<f64>()
+            * self.instance.model.layout().rows() as f64
+    }
+}

@@ -9,6 +9,7 @@ mod examine;
 mod execute;
 mod file;
 mod forecast;
+mod identity;
 mod inputs;
 mod method;
 mod pending;

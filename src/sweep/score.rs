@@ -1,13 +1,52 @@
-//! Collects a group's errors, checkpoint by checkpoint.
+//! Runs a group of replicas, and collects its errors, checkpoint by checkpoint.
 
 use std::ops::Range;
 
 use super::Cell;
-use crate::learn::{Account, Estimate, Observer};
+use crate::learn::{Account, Estimate, Observer, Run};
+use crate::sample::{Seeds, Simulator, Source};
 use crate::simd::Lanes;
 use crate::store::Measurements;
 use crate::theory::{Judge, Progress};
 use crate::{Error, Result};
+
+impl Cell {
+    /// Runs up to eight consecutive replicas and scores them at every checkpoint.
+    pub(super) fn measure(
+        &self,
+        simulator: &Simulator,
+        replicas: Range<u64>,
+        progress: Progress,
+    ) -> Result<Measurements> {
+        let mut scorer = Scorer::new(self, replicas.clone(), progress);
+        for checkpoints in self.runs() {
+            self.run(simulator, replicas.clone(), checkpoints, &mut scorer)?;
+        }
+        scorer.finish()
+    }
+
+    /// One run of up to eight consecutive replicas, as long as the last of `checkpoints`.
+    pub(super) fn run(
+        &self,
+        simulator: &Simulator,
+        replicas: Range<u64>,
+        checkpoints: &[u64],
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let iterations = checkpoints[checkpoints.len() - 1];
+        let key = self.seed_key(iterations);
+        let seeds = Seeds { key, first_replica: replicas.start, replicas: replicas.count() };
+        let sampling =
+            self.method.sampling(Source::Table(simulator), self.ball(), iterations, self.cpu);
+        self.method.learner.learn(&mut Run::new(
+            self.task(iterations),
+            sampling,
+            seeds,
+            checkpoints,
+            observer,
+        ))
+    }
+}
 
 /// Scores a group of replicas.
 pub(super) struct Scorer<'a> {
