@@ -2,6 +2,7 @@
 
 use super::critic::Critic;
 use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run, Task, ceil_log2};
+use super::{FixedSizes, Target};
 use crate::input::{Data, Settings, Value};
 use crate::model::{extremes, reward_unit};
 use crate::sample::splat;
@@ -57,8 +58,21 @@ impl Learner for ActorCritic {
         run.checkpoint(task.iterations, Estimate::Policy(&policy))
     }
 
+    fn target(&self) -> Option<Target> {
+        Some(Target::Policy)
+    }
+
+    fn meets_theorem(&self, iterations: u64) -> Option<bool> {
+        let has_enough_steps = self.actor_steps(iterations) >= ceil_log2(iterations).into();
+        Some(has_enough_steps && self.critic.meets_theorem(iterations)?)
+    }
+
+    fn fixed_sizes(&self) -> FixedSizes {
+        FixedSizes { actor_steps: self.actor_steps, ..self.critic.fixed_sizes() }
+    }
+
     fn convergence(&self) -> Convergence {
-        let keeps_improving = self.actor_steps.is_none() && self.critic.batch.is_none();
+        let keeps_improving = self.fixed_sizes() == FixedSizes::default();
         if keeps_improving { Convergence::LastIterate } else { Convergence::Unknown }
     }
 

@@ -1,6 +1,7 @@
 //! Algorithm 3: the robust Q of a given policy.
 
 use super::{Algorithm, Convergence, Estimate, Learner, MAX_ITERATIONS, Metric, Run, Task, td};
+use super::{FixedSizes, Target};
 use crate::input::Settings;
 use crate::sample::splat;
 use crate::simd::Lanes;
@@ -54,6 +55,18 @@ impl Learner for Critic {
         let policy = splat(run.task.policy);
         let Values { q, v, gain } = self.evaluate(run, &policy)?;
         run.checkpoint(run.task.iterations, Estimate::Evaluation { q: &q, v: &v, gain })
+    }
+
+    fn target(&self) -> Option<Target> {
+        Some(Target::Evaluation)
+    }
+
+    fn meets_theorem(&self, iterations: u64) -> Option<bool> {
+        Some(self.batch(iterations) >= iterations)
+    }
+
+    fn fixed_sizes(&self) -> FixedSizes {
+        FixedSizes { batch: self.batch, actor_steps: None }
     }
 
     fn convergence(&self) -> Convergence {

@@ -6,6 +6,7 @@
 mod actor_critic;
 mod averaged;
 mod critic;
+mod estimate;
 mod meter;
 mod plug_in;
 mod q_learning;
@@ -19,12 +20,12 @@ use std::fmt::Debug;
 use serde::{Deserialize, Serialize};
 
 pub use actor_critic::project_onto_simplex;
+pub use estimate::{Estimate, Metric, Target};
 pub use meter::{Account, Observer};
 pub use q_learning::Table;
 pub use run::{Run, Task};
 
 use crate::input::Settings;
-use crate::simd::Lanes;
 use crate::{Parameters, Result};
 
 /// The algorithms that sweep files can name.
@@ -59,6 +60,19 @@ pub struct Algorithm {
     pub default_metrics: &'static [Metric],
     /// Checks its own keys and makes the learner.
     pub build: fn(&Settings) -> Result<Box<dyn Learner>>,
+}
+
+impl Algorithm {
+    /// See [`Learner::target`].
+    pub(crate) fn implied_target(&self) -> Target {
+        match self.metrics {
+            [Metric::PolicyGap] => Target::Policy,
+            all if self.keys.contains(&"policy") && !all.contains(&Metric::PolicyGap) => {
+                Target::Evaluation
+            }
+            _ => Target::Optimum,
+        }
+    }
 }
 
 /// An algorithm with its own parameters fixed.
@@ -117,6 +131,22 @@ pub trait Learner: Debug + Send + Sync {
         true
     }
 
+    /// What it estimates. By default, what its [`Algorithm`] implies: a policy if that is all it is
+    /// scored on, an evaluation if it takes a `policy` and has no `policy_gap`, or else the optimum.
+    fn target(&self) -> Option<Target> {
+        None
+    }
+
+    /// Whether its own settings meet the paper's theorem about it, if the paper has one.
+    fn meets_theorem(&self, _iterations: u64) -> Option<bool> {
+        None
+    }
+
+    /// Its sizes that stay as they are while the budget grows.
+    fn fixed_sizes(&self) -> FixedSizes {
+        FixedSizes::default()
+    }
+
     /// What theory may assume about where it is heading.
     fn convergence(&self) -> Convergence {
         Convergence::Unknown
@@ -152,6 +182,15 @@ pub trait Learner: Debug + Send + Sync {
     }
 }
 
+/// Sizes that should grow with the budget. Each one that is fixed leaves an error that stays.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FixedSizes {
+    /// The estimates whose mean gives its final Q.
+    pub batch: Option<u64>,
+    /// The times that it improves its policy.
+    pub actor_steps: Option<u64>,
+}
+
 /// What is known of a learner's limit. It tells an error that fades slowly from one that stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Convergence {
@@ -180,50 +219,6 @@ impl Step {
     #[inline(always)]
     pub fn at(self, t: u64) -> f64 {
         self.scale / (t as f64 + self.offset)
-    }
-}
-
-/// What a learner has found so far.
-#[derive(Clone, Copy, Debug)]
-pub enum Estimate<'a> {
-    /// The optimal Q of each row, up to a constant.
-    Optimum(&'a [Lanes]),
-    /// The values of the task's policy.
-    Evaluation {
-        /// Per row, r − g + σ(V).
-        q: &'a [Lanes],
-        /// Per state, with the first at 0.
-        v: &'a [Lanes],
-        /// g.
-        gain: Lanes,
-    },
-    /// The probability of each row's action.
-    Policy(&'a [Lanes]),
-}
-
-/// A measure of how far an [`Estimate`] is from the truth.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Metric {
-    /// The largest error in Q.
-    QError,
-    /// The largest error in V.
-    VError,
-    /// The error in the gain.
-    GainError,
-    /// The optimal gain minus the exact robust gain of the learner's policy.
-    PolicyGap,
-}
-
-impl Metric {
-    /// Its name in sweeps and results.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::QError => "q_error",
-            Self::VError => "v_error",
-            Self::GainError => "gain_error",
-            Self::PolicyGap => "policy_gap",
-        }
     }
 }
 

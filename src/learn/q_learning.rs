@@ -34,6 +34,10 @@ impl Learner for QLearning {
         )
     }
 
+    fn meets_theorem(&self, _: u64) -> Option<bool> {
+        Some(true)
+    }
+
     fn convergence(&self) -> Convergence {
         Convergence::LastIterate
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::examine::Examiner;
 use super::method::Method;
 use crate::digest::Digest;
-use crate::learn::{Metric, Step, Task};
+use crate::learn::{Metric, Step, Target, Task};
 use crate::model::Policy;
 use crate::sample::Needs;
 use crate::sets::Ball;
@@ -52,9 +52,9 @@ impl Cell {
         uniform: &Arc<Policy>,
     ) -> Result<Self> {
         let Choices { instance, method, policy, settings, seed, cpu } = choices;
-        let solve = |instance: &Instance| match method.policy {
-            Some(_) => instance.evaluation(policy.as_deref()),
-            None => instance.optimum(),
+        let solve = |instance: &Instance| match method.target {
+            Target::Evaluation => instance.evaluation(policy.as_deref()),
+            Target::Optimum | Target::Policy => instance.optimum(),
         };
         let truth = solve(&instance)?;
         let (truth, instance) =
@@ -75,7 +75,7 @@ impl Cell {
             set: instance.set.kind.to_owned(),
             radius: instance.set.radius,
             algorithm: method.algorithm.name.to_owned(),
-            policy: method.policy.clone(),
+            policy: method.policy.clone().filter(|_| method.target == Target::Evaluation),
             settings,
             notes: instance.model.notes.clone(),
             metrics: method.metrics.clone(),

@@ -6,7 +6,7 @@ use super::Cell;
 use super::method::{MaxLevel, Method, StepRule, level_for};
 use crate::Result;
 use crate::exact::{Approximation, Solution};
-use crate::learn::{Convergence, Estimate, Metric, Step, ceil_log2};
+use crate::learn::{Convergence, Estimate, Metric, Step, Target};
 use crate::model::ROUNDING;
 use crate::sample::{Rule, splat};
 use crate::sets::Adversary;
@@ -17,8 +17,6 @@ use crate::theory::{
     self, Excess, Instance, Judge, Noise, Precision, Recursion, Rehearsal, Truth, Variances,
 };
 
-/// The algorithms that the paper has theorems for.
-const PAPERS: [&str; 3] = ["q-learning", "critic", "actor-critic"];
 /// A model of up to this many rows always gets a prediction. A larger one gets it only if the run is
 /// long enough to dwarf the work.
 const ALWAYS_PREDICTED_ROWS: usize = 200;
@@ -103,7 +101,9 @@ impl<'a> Examiner<'a> {
     /// The values that the learner evaluates or seeks. An actor's critic meets every policy from
     /// the uniform one to the best.
     fn answers(&self) -> Result<Vec<Arc<Truth>>> {
-        let uniform = self.method.is_actor().then(|| self.solved.evaluation(None)).transpose()?;
+        let uniform = (self.method.target == Target::Policy)
+            .then(|| self.solved.evaluation(None))
+            .transpose()?;
         Ok(std::iter::once(self.answer.clone()).chain(uniform).collect())
     }
 
@@ -147,25 +147,19 @@ impl<'a> Examiner<'a> {
         self.method.rule(self.cell.ball(), self.method.iterations)
     }
 
-    fn fixed(&self, key: &str) -> Option<u64> {
-        self.method.settings.get(key)?.integer(0..=u64::MAX).ok()
-    }
-
     fn within_theorem(&self) -> Result<Option<bool>> {
-        let Method { algorithm, iterations, .. } = *self.method;
-        if !PAPERS.contains(&algorithm.name)
-            || !self.method.is_robust
-            || self.method.minibatch.is_some()
-        {
+        let iterations = self.method.iterations;
+        let is_unaltered = self.method.is_robust && self.method.minibatch.is_none();
+        let Some(is_met) = self.method.learner.meets_theorem(iterations).filter(|_| is_unaltered)
+        else {
             return Ok(None);
-        }
+        };
         let step = self.cell.task(1).step;
         let level = self.method.level(self.cell.ball(), iterations);
-        let is_broken = self.is_step_too_small()?
+        let is_broken = !is_met
+            || self.is_step_too_small()?
             || step.scale > step.offset
-            || level.is_some_and(|level| level < level_for(iterations))
-            || self.fixed("batch").is_some_and(|batch| batch < iterations)
-            || self.fixed("actor_steps").is_some_and(|steps| steps < ceil_log2(iterations).into());
+            || level.is_some_and(|level| level < level_for(iterations));
         Ok(if is_broken { Some(false) } else { self.cell.instance.within_theorem() })
     }
 
@@ -267,7 +261,7 @@ impl<'a> Examiner<'a> {
             Metric::QError if self.answer.is_optimum => 1.0,
             Metric::VError => 1.0,
             Metric::GainError => 2.0,
-            Metric::QError if self.fixed("batch").is_none() => 3.0,
+            Metric::QError if self.method.learner.fixed_sizes().batch.is_none() => 3.0,
             Metric::QError | Metric::PolicyGap => return None,
         };
         let per_sweep = self.solved.model.layout().rows() as f64 * self.rule().mean_samples();
@@ -286,7 +280,12 @@ impl<'a> Examiner<'a> {
         let biased = averaged
             .and_then(|size| theory::biased_limit(&self.solved, &self.answer, size).ok()?);
         let end = biased.as_ref().or((!self.method.is_robust).then_some(&self.answer.solution));
-        let batch = self.fixed("batch").map(|size| theory::batch_floor(&self.one_estimate(), size));
+        let batch = self
+            .method
+            .learner
+            .fixed_sizes()
+            .batch
+            .map(|size| theory::batch_floor(&self.one_estimate(), size));
         let floor = |&metric: &Metric| {
             let bias = end.map_or(Ok(0.0), |end| self.error_of(end, metric))?;
             let hidden = |values| self.hidden(values).map_or(0.0, |(_, error)| error);
@@ -349,8 +348,8 @@ impl<'a> Examiner<'a> {
             minibatch: self.method.minibatch,
             ignores_set: !self.method.is_robust,
             kink_distance: margins.reduce(f64::min).filter(|distance| distance.is_finite()),
-            fixed_batch: self.fixed("batch"),
-            fixed_actor_steps: self.fixed("actor_steps"),
+            fixed_batch: self.method.learner.fixed_sizes().batch,
+            fixed_actor_steps: self.method.learner.fixed_sizes().actor_steps,
             rare_event,
             rounded_row: self
                 .hidden(&self.cell.truth.solution.q)

@@ -4,6 +4,7 @@ use std::slice::Chunks;
 use std::sync::Arc;
 
 use crate::input::{Data, Settings, Value};
+use crate::learn::Target;
 use crate::learn::{Algorithm, Convergence, Learner, MAX_ITERATIONS, Metric, Run, Step, ceil_log2};
 use crate::sample::{MAX_LEVEL, MAX_MINIBATCH, Rule, Sampling, Source};
 use crate::sets::{Ball, Contamination};
@@ -36,6 +37,7 @@ pub(super) enum StepRule {
 pub(super) struct Method {
     pub algorithm: Algorithm,
     pub learner: Arc<dyn Learner>,
+    pub target: Target,
     pub settings: Settings,
     /// The largest budget. If it is automatic, this is 1 until it has been chosen.
     pub iterations: u64,
@@ -46,7 +48,7 @@ pub(super) struct Method {
     /// If not, the learner is given no uncertainty at all, and is still scored against the set.
     pub is_robust: bool,
     pub metrics: Vec<Metric>,
-    /// "uniform" or a file's name, if the algorithm evaluates a policy.
+    /// "uniform" or a file's name, if the algorithm takes a policy.
     pub policy: Option<String>,
 }
 
@@ -75,6 +77,7 @@ impl Method {
         }
         Ok(Self {
             algorithm,
+            target: learner.target().unwrap_or(algorithm.implied_target()),
             learner: learner.into(),
             minibatch: settings.optional("minibatch", |size| size.integer(1..=MAX_MINIBATCH))?,
             is_robust: settings.optional("robust", Value::flag)?.unwrap_or(true),
@@ -108,17 +111,13 @@ impl Method {
         self.policy.as_deref().filter(|&name| name != "uniform")
     }
 
-    /// Whether it improves a policy from the uniform one, and so takes every action at first.
-    pub fn is_actor(&self) -> bool {
-        self.algorithm.metrics == [Metric::PolicyGap]
-    }
-
     /// Whether its errors, in exact arithmetic, are the same however large the penalty on an action
     /// that is never taken. A first step of 1 moves that row's Q all the way there.
     pub fn forgets_penalties(&self) -> bool {
         let starts_slowly = matches!(self.step, StepRule::Given(step) if step.scale != step.offset);
-        let is_known = self.learner.convergence() != Convergence::Unknown && !self.is_actor();
-        is_known && (self.policy.is_some() || !starts_slowly)
+        let is_known =
+            self.learner.convergence() != Convergence::Unknown && self.target != Target::Policy;
+        is_known && (self.target == Target::Evaluation || !starts_slowly)
     }
 
     /// The ball that the learner is given, when the cell's is `ball`.

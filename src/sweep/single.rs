@@ -12,6 +12,7 @@ use super::score::Scorer;
 use crate::digest::Digest;
 use crate::exact::Solver;
 use crate::input::Settings;
+use crate::learn::Target;
 use crate::learn::{ALGORITHMS, Account, Algorithm, Estimate, Metric, Observer, Run, Step, Task};
 use crate::model::{ActionName, Layout, Model, Policy};
 use crate::sample::{Seeds, Simulate, Simulator, Source, copy_lane};
@@ -71,8 +72,11 @@ impl Learned {
         method.require_iterations()?;
         method.check_size(model.layout().rows())?;
         // Only gains are wanted, and they mean something even where V is not unique.
-        method.metrics =
-            vec![if method.policy.is_some() { Metric::GainError } else { Metric::PolicyGap }];
+        method.metrics = vec![if method.target == Target::Evaluation {
+            Metric::GainError
+        } else {
+            Metric::PolicyGap
+        }];
         let file = method.policy_file();
         let policy =
             file.map(|name| Policy::read(Path::new(name), &model).map(Arc::new)).transpose()?;

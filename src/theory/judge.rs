@@ -43,6 +43,13 @@ impl<'a> Judge<'a> {
             self.largest(exact.iter().copied().zip(own.iter().copied()))
         };
         Ok(match (metric, estimate) {
+            (_, Estimate::Optimum(_) | Estimate::Policy(_)) if !self.truth.is_optimum => {
+                return Err(Error::Failure(
+                    "the learner seeks the optimum but is taken to evaluate its policy; return \
+                     Target::Optimum from Learner::target"
+                        .into(),
+                ));
+            }
             (Metric::QError, Estimate::Optimum(q)) => self.largest(
                 truth
                     .q

@@ -1,0 +1,60 @@
+//! What a learner sets out to find, what it hands back, and how that is scored.
+
+use serde::{Deserialize, Serialize};
+
+use crate::simd::Lanes;
+
+/// What a learner estimates, and so which truth it is measured from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// The optimal Q.
+    Optimum,
+    /// The values of the task's policy.
+    Evaluation,
+    /// An optimal policy, by improving the task's.
+    Policy,
+}
+
+/// What a learner has found so far.
+#[derive(Clone, Copy, Debug)]
+pub enum Estimate<'a> {
+    /// The optimal Q of each row, up to a constant.
+    Optimum(&'a [Lanes]),
+    /// The values of the task's policy.
+    Evaluation {
+        /// Per row, r − g + σ(V).
+        q: &'a [Lanes],
+        /// Per state, with the first at 0.
+        v: &'a [Lanes],
+        /// g.
+        gain: Lanes,
+    },
+    /// The probability of each row's action.
+    Policy(&'a [Lanes]),
+}
+
+/// A measure of how far an [`Estimate`] is from the truth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Metric {
+    /// The largest error in Q.
+    QError,
+    /// The largest error in V.
+    VError,
+    /// The error in the gain.
+    GainError,
+    /// The optimal gain minus the exact robust gain of the learner's policy.
+    PolicyGap,
+}
+
+impl Metric {
+    /// Its name in sweeps and results.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::QError => "q_error",
+            Self::VError => "v_error",
+            Self::GainError => "gain_error",
+            Self::PolicyGap => "policy_gap",
+        }
+    }
+}
