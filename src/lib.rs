@@ -59,6 +59,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use error::{Error, Result};
 /// The random-number traits that a [`sample::Simulate`] draws with.
 pub use rand;
+#[doc(hidden)]
+pub use theory::Audit;
 pub use watcher::{Silent, Watcher};
 
 /// Named settings, as results record them.

@@ -7,12 +7,13 @@ use serde_json::json;
 
 use super::args::{Learn, Solve, Subject};
 use super::{Console, Program, print, print_json, table};
-use crate::exact::{Audit, Kink};
+use crate::exact::Problem;
 use crate::input::{ARGUMENTS, Data, Place, Settings};
 use crate::model::{Model, Reading};
 use crate::sets::UncertaintySet;
 use crate::sweep::Learned;
 use crate::text::{Grid, counted, printable, significant};
+use crate::theory::{Audit, Kink, PaperSet};
 use crate::{Result, Watcher, jobs};
 
 /// The most rows that a table shows on a terminal.
@@ -87,8 +88,10 @@ pub fn check(arguments: &Subject, console: &Console) -> Result<()> {
         let caveat = if audit.bounds.contains(&name) { kind } else { "" };
         value.map_or(absent.to_owned(), |value| format!("{}{caveat}", significant(value, 4)))
     };
-    let no_limit = match (set.ball.limit_scale(), audit.ergodic) {
-        (None, _) => "any radius below 1",
+    let no_limit = match (PaperSet::of(Problem { model: &model, ball: &*set.ball }), audit.ergodic)
+    {
+        (Err(_), _) => "none: no theorem applies",
+        (Ok(PaperSet::Contamination), _) => "any radius below 1",
         (_, Some(false)) => "none: the assumptions fail",
         _ => "unknown",
     };

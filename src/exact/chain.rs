@@ -25,7 +25,7 @@ impl Chain {
             exits.clear();
             for state in piece * PIECE..layout.states().min((piece + 1) * PIECE) {
                 for row in layout.rows_of(state).filter(|&row| policy.0[row] > 0.0) {
-                    nature.worst_row(model.transitions().row(row), |next, probability| {
+                    nature.of(model, row).worst(|next, probability| {
                         if next != state && probability > 0.0 {
                             exits.push(next, policy.0[row] * probability);
                         }

@@ -47,7 +47,7 @@ fn closed_under(graph: &DiGraph<(), ()>) -> Vec<Vec<usize>> {
 }
 
 /// The period of the chain of `policy`, which must be irreducible.
-pub(super) fn period(model: &Model, policy: &Policy) -> usize {
+pub fn period(model: &Model, policy: &Policy) -> usize {
     let mut depth = vec![None; model.layout().states()];
     let mut queue = std::collections::VecDeque::from([(0, 0usize)]);
     let mut period = 0;
@@ -70,7 +70,7 @@ pub(super) fn period(model: &Model, policy: &Policy) -> usize {
 }
 
 /// Finds states that some policy never reaches. Each question takes one pass over the model.
-pub(super) struct Avoidance<'a> {
+pub struct Avoidance<'a> {
     model: &'a Model,
     /// Per state, the rows that can reach it, each with its own state.
     arrivals: Vec<Vec<(u32, u32)>>,

@@ -1,23 +1,19 @@
-//! Ground truth: the exact robust solution, and what the paper's theory says about a model.
+//! Ground truth: the exact robust solution, and how its worst-case chain mixes.
 //!
 //! Nothing here depends on threads or on the instruction set, because stored errors are measured
 //! from these values.
 
-mod audit;
 mod chain;
-mod graph;
+pub(crate) mod graph;
 mod linear;
 mod mixing;
-mod overlap;
 mod parallel;
 mod solver;
 
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-pub use audit::{Audit, Kink};
 pub use mixing::Approximation;
-pub use overlap::{Assumptions, Overlap, RadiusLimit};
 pub use solver::Solver;
 
 use crate::Result;
@@ -67,7 +63,7 @@ impl<'a> Problem<'a> {
     /// Whether `solution`, found for `policy`, has the only V that solves its equation, up to a
     /// constant. If not, distance from it is no measure of error.
     pub fn is_unique(self, policy: Option<&Policy>, solution: &Solution) -> Result<bool> {
-        if self.ball.contraction() > 0.0 {
+        if self.ball.structure().contraction() > 0.0 {
             return Ok(true);
         }
         // If there are other solutions, a start far to one side or the other ends at one of them.
@@ -86,8 +82,8 @@ impl<'a> Problem<'a> {
     pub fn worst_rows(self, v: &[f64]) -> SparseRows {
         let nature = Adversary::new(self.ball, v);
         let mut rows = SparseRows::default();
-        for row in self.model.transitions().iter() {
-            nature.worst_row(row, |next, probability| rows.push(next, probability));
+        for support in nature.rows(self.model) {
+            support.worst(|next, probability| rows.push(next, probability));
             rows.end_row();
         }
         rows
@@ -130,7 +126,12 @@ impl<'a> Problem<'a> {
     /// eigenvalues other than one that is 1. Exact up to `dense_states` states.
     pub fn spectral_gap(self, solution: &Solution, dense_states: usize) -> Approximation {
         let gap = mixing::spectral_gap(&self.chain(solution), dense_states);
-        Approximation { value: gap.value.max(self.ball.contraction()), ..gap }
+        Approximation { value: gap.value.max(self.ball.structure().contraction()), ..gap }
+    }
+
+    /// That chain's steps to come within total variation ¼ of its stationary law, given its `gap`.
+    pub(crate) fn mixing_time(self, solution: &Solution, gap: Approximation) -> Option<f64> {
+        mixing::mixing_time(&self.chain(solution), gap).map(|time| time.value)
     }
 
     fn chain(self, solution: &Solution) -> chain::Chain {

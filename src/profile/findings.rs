@@ -7,9 +7,10 @@ use super::measure::Measured;
 use super::plug_in::exact_bias;
 use crate::exact::Problem;
 use crate::model::span;
-use crate::sample::{Levels, Moments, Stratified, one_sample_variance};
-use crate::sets::{Adversary, Corner};
+use crate::sample::{Levels, Moments, Stratified};
+use crate::sets::{Adversary, Corner, Support};
 use crate::stats::Line;
+use crate::theory::{PaperSet, Variances};
 
 /// Below this share of V's span, a sampled figure is rounding and counts as 0.
 const ROUNDING: f64 = 1e-13;
@@ -133,9 +134,10 @@ pub struct RowProfile {
 pub(super) fn one_sample_rows(problem: Problem, v: &[f64]) -> Vec<RowProfile> {
     let model = problem.model;
     let nature = Adversary::new(problem.ball, v);
-    let describe = |(row, nominal)| {
+    let variances = Variances::of_one_sample(problem, v).0;
+    let describe = |(row, support): (usize, Support)| {
         let state = model.layout().locate(row).0;
-        let exact = nature.support(nominal);
+        let exact = support.value();
         RowProfile {
             state,
             action: model.action_number(row),
@@ -143,13 +145,13 @@ pub(super) fn one_sample_rows(problem: Problem, v: &[f64]) -> Vec<RowProfile> {
             exact,
             mean: exact,
             mean_error: 0.0,
-            variance: one_sample_variance(nominal, v, problem.ball.contamination().unwrap_or(0.0)),
+            variance: variances[row],
             mean_samples: 1.0,
             bias: 0.0,
-            kink: nature.margin(nominal).is_kink(),
+            kink: support.margin().is_kink(),
         }
     };
-    model.transitions().iter().enumerate().map(describe).collect()
+    nature.rows(model).enumerate().map(describe).collect()
 }
 
 /// A bias, and the half-width of its interval if it was sampled.
@@ -169,7 +171,7 @@ pub(super) struct Findings<'a> {
 impl<'a> Findings<'a> {
     pub fn new(problem: Problem<'a>, v: &[f64], measured: Measured) -> Self {
         let nature = Adversary::new(problem.ball, v);
-        let corners = problem.model.transitions().iter().map(|row| nature.corners(row)).collect();
+        let corners = nature.rows(problem.model).map(Support::corners).collect();
         Self { problem, span: span(v), corners, measured }
     }
 
@@ -246,7 +248,7 @@ impl<'a> Findings<'a> {
 
     /// The bias of σ around the empirical row of `size` samples.
     fn bias(&self, size: u64, row: usize) -> Bias {
-        if let Some(value) = exact_bias(&self.corners[row], self.problem.ball.budget(), size) {
+        if let Some(value) = exact_bias(&self.corners[row], size) {
             return Bias { value, reach: None };
         }
         let sampled = self.measured.plug_ins[&size][row].above_tangent;
@@ -264,19 +266,18 @@ impl<'a> Findings<'a> {
         let mean = |figure: &dyn Fn(u32) -> f64| {
             (0..=top).map(|level| Levels::up_to(top).probability(level) * figure(level)).sum()
         };
-        let factor =
-            Some(self.problem.ball.mlmc_factor() * self.span).filter(|factor| factor.is_finite());
+        let bounds =
+            PaperSet::of(self.problem).ok().and_then(|set| set.mlmc_bounds(self.span, top));
         Truncation {
             max_level: top,
             bias,
             bias_low: end(-1.0),
             bias_high: end(1.0),
             bias_is_exact: biases.iter().all(|own| own.reach.is_none()),
-            bias_bound: factor.map(|factor| 6.0 * factor * libm::exp2(-f64::from(top) / 2.0)),
+            bias_bound: bounds.map(|[bias, _]| bias),
             on_kink: self.rows().any(|row| rows[row].kink && biases[row].value == bias),
             variance: self.largest(|row| self.estimate(top, row).variance),
-            variance_bound: factor
-                .map(|factor| 3.0 * self.span.powi(2) + 144.0 * factor.powi(2) * f64::from(top)),
+            variance_bound: bounds.map(|[_, variance]| variance),
             mean_samples: mean(&|level| (2u64 << level) as f64),
             nanoseconds: mean(&|level| self.measured.strata[level as usize].nanoseconds),
             mse: self.largest(|row| self.estimate(top, row).variance + biases[row].value.powi(2)),

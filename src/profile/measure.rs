@@ -11,7 +11,7 @@ use super::plug_in::{self, PlugIn};
 use crate::digest::Digest;
 use crate::exact::Problem;
 use crate::sample::{Levels, Moments, Rule, Sampling, Simulator, Source};
-use crate::sets::Adversary;
+use crate::sets::{Adversary, Support};
 use crate::simd::{Cpu, LANES};
 use crate::{Error, Result, Watcher};
 
@@ -54,7 +54,7 @@ impl<'a> Bench<'a> {
         watcher: &'a dyn Watcher,
     ) -> Result<Self> {
         let nature = Adversary::new(problem.ball, v);
-        let exact = problem.model.transitions().iter().map(|row| nature.support(row)).collect();
+        let exact = nature.rows(problem.model).map(Support::value).collect();
         let simulator = Simulator::new(problem.model);
         let cpu = Cpu::detect()?;
         Ok(Self { problem, v, exact, simulator, cpu, request, key, watcher })

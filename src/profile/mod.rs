@@ -133,7 +133,7 @@ impl Profile {
             choices: Vec::new(),
             rows: findings::one_sample_rows(problem, &v),
         };
-        if set.ball.contamination().is_none() {
+        if !set.ball.structure().is_linear() {
             let key = model.digest().with(set.digest.0).with_words([profile.request.seed]);
             let measured =
                 measure::Bench::new(problem, &v, &profile.request, key, watcher)?.run()?;

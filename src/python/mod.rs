@@ -19,13 +19,13 @@ use model::{Given, Model};
 use waiting::wait_for;
 
 use crate::cli::{Program, render};
-use crate::exact::Audit;
 use crate::fit::{Columns, Fits, Options, Summary};
 use crate::input::TableSource;
 use crate::learn::ALGORITHMS;
 use crate::profile::Request;
 use crate::store::{Folder, Shard};
 use crate::sweep::{Learned, Plan, Sweep};
+use crate::theory::Audit;
 use crate::{Error, Result, jobs};
 
 impl From<Error> for PyErr {

@@ -3,10 +3,12 @@
 //! Level n draws 2^n pairs of samples: an odd half and an even half. With
 //! Δ = σ(all) − ½ (σ(odd) + σ(even)), the estimate is σ(first sample) + Δ / P(level = n).
 //!
-//! σ is a mean minus nature's loss, and the means cancel in Δ. The estimators measure loss on raw
+//! σ is a mean minus nature's loss, and the means cancel in Δ. The fast kernels measure loss on raw
 //! counts with the budget scaled to match, which multiplies it by the number of samples. Since
 //! 1 / P(level = n) = 2^(n+1) is that number too, Δ / P = loss(odd) + loss(even) − loss(all),
 //! halved at the top level, which is twice as likely.
+
+use rand::Rng;
 
 use super::Stream;
 use crate::simd::prelude::*;
@@ -58,6 +60,20 @@ impl Levels {
             stream.bulk.fill(simd, &mut coins, LANES);
             (self.pairs(Words::load_array(simd, coins)) << 1).to_array()
         })
+    }
+
+    /// One level.
+    pub(super) fn draw(self, stream: &mut Stream) -> u32 {
+        self.given.unwrap_or_else(|| stream.single.next_u64().trailing_zeros().min(self.top))
+    }
+
+    /// The estimate from σ(first sample) and the `correction` Δ at `level`.
+    pub(super) fn weigh(self, first: f64, correction: f64, level: u32) -> f64 {
+        if self.is_correction_alone {
+            correction
+        } else {
+            first + correction / self.probability(level)
+        }
     }
 
     /// 2^level from each word: its lowest set bit.

@@ -4,7 +4,6 @@ use rayon::prelude::*;
 
 use super::{Levels, Rule, Sampling, Seeds};
 use crate::digest::Digest;
-use crate::model::Row;
 use crate::simd::{LANES, Lanes};
 
 /// The first four moments of some draws.
@@ -81,12 +80,6 @@ impl Stratified {
         }
         Self { mean, standard_error: f64::sqrt(noise), variance: (square - mean * mean).max(0.0) }
     }
-}
-
-/// The variance of the one-sample estimate of σ(`v`) under contamination `share`.
-pub fn one_sample_variance(row: Row, v: &[f64], share: f64) -> f64 {
-    let mean = row.mean_above(v, 0.0);
-    row.entries().map(|(next, p)| p * ((1.0 - share) * (v[next] - mean)).powi(2)).sum()
 }
 
 impl Sampling<'_> {

@@ -8,10 +8,10 @@ use super::one_sample::outcome_of;
 use super::simulator::Successor;
 use super::streams::{Generators, Running};
 use super::tally::{at_or_above, has_spare};
-use super::{Estimator, Levels, Sampling, Seeds, Simulator, Stream, Tallier, copy_lane};
-use crate::sets::{Ball, Moves};
+use super::{Estimator, Levels, Seeds, Simulator, Source, Stream, Tallier, copy_lane};
+use crate::sets::{Moves, Transport};
 use crate::simd::prelude::*;
-use crate::simd::{Floats, LANES, Lanes, Words};
+use crate::simd::{Cpu, Floats, LANES, Lanes, Words};
 use crate::simd::{small_words_below, small_words_to_floats, vectorize};
 
 /// The pairs that all lanes draw in step.
@@ -19,13 +19,12 @@ const IN_STEP: usize = 8;
 /// The knapsack here is quadratic in a row's moves. Beyond this many, sorting them is faster.
 const MOST_MOVES: f64 = 12.0;
 
-/// Whether this estimator is the faster one for rows of these widths.
-pub(super) fn suits(widths: impl ExactSizeIterator<Item = usize>, ball: &dyn Ball) -> bool {
+/// Whether this estimator is the faster one for rows whose widths have this mean square.
+pub(super) fn suits(square_width: f64, transport: &dyn Transport) -> bool {
     // A hull over a few states has two or three moves, but one over many can have as many.
-    let most = ball.most_moves();
-    let rows = widths.len() as f64;
+    let most = transport.most_moves();
     let per_state = if most > 8 { most } else { most.min(2) } as f64;
-    widths.map(|width| (width as f64 * per_state).powi(2)).sum::<f64>() <= MOST_MOVES.powi(2) * rows
+    square_width * per_state.powi(2) <= MOST_MOVES.powi(2)
 }
 
 /// A state's move in each lane. Lanes that have fewer moves are padded with zeros.
@@ -44,7 +43,8 @@ struct Item {
 }
 
 pub(super) struct NarrowMlmc<'a> {
-    sampling: Sampling<'a>,
+    transport: &'a dyn Transport,
+    cpu: Cpu,
     simulator: &'a Simulator,
     levels: Levels,
     budget: f64,
@@ -67,23 +67,24 @@ pub(super) struct NarrowMlmc<'a> {
 
 impl<'a> NarrowMlmc<'a> {
     pub fn new(
-        sampling: Sampling<'a>,
         simulator: &'a Simulator,
+        transport: &'a dyn Transport,
         levels: Levels,
+        cpu: Cpu,
         seeds: Seeds,
     ) -> Self {
-        let Sampling { source, ball, cpu, .. } = sampling;
         let states = simulator.states();
-        let most_moves = ball.most_moves();
+        let most_moves = transport.most_moves();
         let widest = simulator.widths().max().unwrap_or(0);
         Self {
-            sampling,
+            transport,
+            cpu,
             simulator,
             levels,
-            budget: ball.budget(),
+            budget: transport.budget(),
             generators: seeds.in_step(),
             streams: (0..seeds.replicas).map(|lane| seeds.alone(lane)).collect(),
-            tallier: Tallier::new(source, cpu),
+            tallier: Tallier::new(Source::Table(simulator), cpu),
             samples: [0; LANES],
             outcomes: vec![Lanes::ZERO; states],
             steps: vec![LaneMove::default(); states * most_moves],
@@ -241,7 +242,7 @@ impl NarrowMlmc<'_> {
         self.depths.fill(0);
         for lane in 0..self.streams.len() {
             copy_lane(v, lane, &mut self.values);
-            self.sampling.ball.list_moves(&self.values, &mut self.moves);
+            self.transport.list_moves(&self.values, &mut self.moves);
             for (state, steps) in self.steps.chunks_exact_mut(self.most_moves).enumerate() {
                 let own = self.moves.of(state);
                 let depth = &mut self.depths[state];
@@ -261,14 +262,14 @@ impl NarrowMlmc<'_> {
 
 impl Estimator for NarrowMlmc<'_> {
     fn set_values(&mut self, v: &[Lanes]) {
-        match self.sampling.ball.moves_all_to_lowest() {
-            true => vectorize!(self.sampling.cpu, _ => self.set_values_in_step(v)),
+        match self.transport.moves_all_to_lowest() {
+            true => vectorize!(self.cpu, _ => self.set_values_in_step(v)),
             false => self.set_values_lane_by_lane(v),
         }
     }
 
     fn draw(&mut self, sigma: &mut [Lanes]) {
-        vectorize!(self.sampling.cpu, simd => self.sweep(simd, sigma));
+        vectorize!(self.cpu, simd => self.sweep(simd, sigma));
     }
 
     fn samples(&self) -> [u64; LANES] {

@@ -2,7 +2,7 @@
 
 use super::{Estimator, copy_lane};
 use crate::exact::Problem;
-use crate::sets::Adversary;
+use crate::sets::{Adversary, Support};
 use crate::simd::{LANES, Lanes};
 
 /// Serves the replica in lane 0, and gives the other lanes the same.
@@ -25,8 +25,7 @@ impl Estimator for Noiseless<'_> {
         copy_lane(v, 0, &mut self.values);
         self.nature.set_values(&self.values);
         self.sigma.clear();
-        let rows = self.problem.model.transitions().iter();
-        self.sigma.extend(rows.map(|row| self.nature.support(row)));
+        self.sigma.extend(self.nature.rows(self.problem.model).map(Support::value));
     }
 
     fn draw(&mut self, sigma: &mut [Lanes]) {

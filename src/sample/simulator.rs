@@ -7,6 +7,7 @@
 
 use rand::{Rng, RngExt};
 
+use super::kernel::Sizes;
 use crate::model::{Model, Row};
 
 /// The number of distinct draws.
@@ -34,6 +35,7 @@ pub(super) struct Column {
 /// The model's transitions, in the form that samplers read.
 #[derive(Clone, Debug)]
 pub struct Simulator {
+    pub(super) sizes: Sizes,
     states: usize,
     bounds: Vec<usize>,
     successors: Vec<Successor>,
@@ -56,6 +58,7 @@ impl Simulator {
         let widest = rows.iter().map(|row| row.next.len()).max().unwrap_or(0);
         let spare = spare.max(widest as u32 + 1);
         let mut simulator = Self {
+            sizes: Sizes::of(rows),
             states: model.layout().states(),
             bounds: vec![0],
             successors: Vec::with_capacity(rows.entries()),

@@ -36,6 +36,12 @@ impl Counts {
     pub fn even(self) -> u32 {
         (self.0 >> 32) as u32
     }
+
+    /// The count among all samples.
+    #[inline(always)]
+    pub(super) fn all(self) -> f64 {
+        f64::from(self.odd()) + f64::from(self.even())
+    }
 }
 
 /// One sample in each half, in the packing of [`Counts`].

@@ -1,12 +1,8 @@
-//! The exact worst case of any row at given values.
+//! The exact worst case of any row at given values, by the shortest way that the ball allows.
 
-use smallvec::SmallVec;
-
-use super::{Ball, Move, Moves};
-use crate::model::Row;
-
-/// Up to this many successors, a row's knapsack lives on the stack and is searched, not sorted.
-const NARROW: usize = 32;
+use super::transport::Knapsack;
+use super::{Ball, Corner, Margin, Structure, Values};
+use crate::model::{Model, Row};
 
 /// Nature, facing one vector of values.
 ///
@@ -22,51 +18,24 @@ const NARROW: usize = 32;
 #[derive(Clone, Debug)]
 pub struct Adversary<'a> {
     ball: &'a dyn Ball,
-    budget: f64,
-    reply: Reply,
+    structure: Structure<'a>,
+    is_point: bool,
     v: Vec<f64>,
-    moves: Moves,
-    has_later_moves: bool,
-    heads: Vec<Head>,
-}
-
-/// All that most rows need of a state, in one place: on a large model each fetch is a cache miss.
-#[derive(Clone, Copy, Debug)]
-struct Head {
-    /// Where the state's moves start, and the value there.
-    start: u32,
-    value: f64,
-    /// Its first move, which has rate 0 if there is none.
-    rate: f64,
-    cost: f64,
-    to: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Reply {
-    None,
-    /// This share of every successor goes to the lowest state.
-    Share(f64),
-    Knapsack,
+    lowest: usize,
+    /// Under transport, the moves that all rows share.
+    knapsack: Knapsack,
 }
 
 impl<'a> Adversary<'a> {
     /// Nature within `ball`, at the values `v`.
     pub fn new(ball: &'a dyn Ball, v: &[f64]) -> Self {
-        let reply = if ball.is_point() {
-            Reply::None
-        } else {
-            ball.contamination().map_or(Reply::Knapsack, Reply::Share)
-        };
-        let (values, moves, heads) = Default::default();
         let mut adversary = Self {
             ball,
-            budget: ball.budget(),
-            reply,
-            v: values,
-            moves,
-            has_later_moves: ball.most_moves() > 1,
-            heads,
+            structure: ball.structure(),
+            is_point: ball.is_point(),
+            v: Vec::new(),
+            lowest: 0,
+            knapsack: Knapsack::default(),
         };
         adversary.set_values(v);
         adversary
@@ -75,120 +44,115 @@ impl<'a> Adversary<'a> {
     /// Turns to other values.
     pub fn set_values(&mut self, v: &[f64]) {
         v.clone_into(&mut self.v);
-        self.ball.list_moves(v, &mut self.moves);
-        let head = |state| {
-            let start = self.moves.start(state);
-            let first = self.moves.of(state).first();
-            let Move { rate, cost, to, .. } = first.copied().unwrap_or_default();
-            Head { start: start as u32, value: v[start], rate, cost, to }
-        };
-        self.heads.clear();
-        self.heads.extend((0..v.len()).map(head));
-    }
-
-    pub(super) fn ball(&self) -> &'a dyn Ball {
-        self.ball
-    }
-
-    /// The moves open to it.
-    pub fn moves(&self) -> &Moves {
-        &self.moves
+        self.lowest = Values::new(v).lowest();
+        if let Structure::Transport(transport) = self.structure {
+            self.knapsack.list(transport, v);
+        }
     }
 
     /// σ(V): the least mean of V over the ball around `row`.
     pub fn support(&self, row: Row) -> f64 {
-        self.support_above(row, 0.0)
+        self.around(row).value()
+    }
+
+    /// The support function of the ball around `row`.
+    #[inline]
+    pub fn around<'b>(&'b self, row: Row<'b>) -> Support<'b> {
+        Support { nature: self, row, values: Values { v: &self.v, lowest: self.lowest } }
+    }
+
+    /// The support function of one of `model`'s rows.
+    #[inline]
+    pub fn of<'b>(&'b self, model: &'b Model, row: usize) -> Support<'b> {
+        self.around(model.transitions().row(row))
+    }
+
+    /// That of each row in turn.
+    pub fn rows<'b>(&'b self, model: &'b Model) -> impl Iterator<Item = Support<'b>> {
+        (0..model.layout().rows()).map(|row| self.of(model, row))
+    }
+}
+
+/// σ for one row, at an [`Adversary`]'s values.
+#[derive(Clone, Copy, Debug)]
+pub struct Support<'a> {
+    /// The centre of the ball.
+    pub row: Row<'a>,
+    nature: &'a Adversary<'a>,
+    values: Values<'a>,
+}
+
+impl<'a> Support<'a> {
+    /// The same with another centre, such as the empirical row.
+    #[must_use]
+    pub fn centred_on(self, row: Row<'a>) -> Self {
+        Self { row, ..self }
+    }
+
+    /// σ(V).
+    pub fn value(self) -> f64 {
+        self.value_above(0.0)
+    }
+
+    /// σ(V) around a single sample at `state`.
+    pub(crate) fn alone(self, state: u32) -> f64 {
+        self.centred_on(Row { next: &[state], probability: &[1.0] }).value()
     }
 
     /// σ(V − origin). With an origin near the row's values, huge values lose no digits.
     #[inline]
-    pub fn support_above(&self, row: Row, origin: f64) -> f64 {
-        let mean_less = |share: f64| {
-            row.entries()
-                .map(|(next, p)| {
-                    p * (self.heads[next].value - origin - share * self.heads[next].rate)
-                })
-                .sum()
-        };
-        match self.reply {
-            Reply::None => row.mean_above(&self.v, origin),
-            Reply::Share(share) => mean_less(share),
-            Reply::Knapsack => mean_less(0.0) - self.fill(row, |_, _, _| ()),
+    pub fn value_above(self, origin: f64) -> f64 {
+        let Self { row, values, nature } = self;
+        match nature.structure {
+            _ if nature.is_point => {
+                row.entries().map(|(next, p)| p * (values.of(next) - origin)).sum()
+            }
+            Structure::Linear(share) => {
+                let floor = values.of(values.lowest());
+                let outcome = |value: f64| value - origin - share * (value - floor);
+                row.entries().map(|(next, p)| p * outcome(values.of(next))).sum()
+            }
+            Structure::Transport(_) => nature.knapsack.value_above(row, origin),
+            _ => {
+                let mut mean = 0.0;
+                self.worst(|state, probability| mean += probability * (values.of(state) - origin));
+                mean
+            }
         }
     }
 
     /// Calls `put(state, probability)` for each piece of a distribution that attains σ(V).
     #[inline]
-    pub fn worst_row(&self, row: Row, mut put: impl FnMut(usize, f64)) {
-        match self.reply {
-            Reply::None => row.entries().for_each(|(next, p)| put(next, p)),
-            Reply::Share(share) => {
-                row.entries().for_each(|(next, p)| put(next, (1.0 - share) * p));
-                put(self.heads[0].to as usize, share);
-            }
-            Reply::Knapsack => {
-                let mut pieces: SmallVec<[_; NARROW]> =
-                    row.entries().map(|(next, p)| (self.heads[next].start as usize, p)).collect();
-                self.fill(row, |slot, to, moved| match pieces[slot].1 - moved {
-                    0.0 => pieces[slot].0 = to,
-                    rest => {
-                        pieces[slot].1 = rest;
-                        put(to, moved);
-                    }
-                });
-                pieces.into_iter().for_each(|(state, probability)| put(state, probability));
-            }
+    pub fn worst(self, mut put: impl FnMut(usize, f64)) {
+        let Self { row, values, nature } = self;
+        match nature.structure {
+            _ if nature.is_point => row.entries().for_each(|(next, p)| put(next, p)),
+            Structure::Transport(_) => nature.knapsack.worst(row, put),
+            _ => nature.ball.worst(row, values, &mut put),
         }
     }
 
-    /// The fractional knapsack: the steepest open move, again and again, until the budget is spent.
-    /// Calls `made(slot in the row, new state, probability moved)` for each. Returns the loss.
-    #[inline]
-    fn fill(&self, row: Row, mut made: impl FnMut(usize, usize, f64)) -> f64 {
-        // Each successor's next move: its rate's bits, which order as the rate does, the
-        // successor's slot, and the move's place among that successor's.
-        let head = |(&next, slot): (&u32, u32)| (self.heads[next as usize].rate.to_bits(), slot, 0);
-        let mut open: SmallVec<[(u64, u32, u32); NARROW]> =
-            row.next.iter().zip(0..).map(head).collect();
-        let is_sorted = open.len() > NARROW;
-        if is_sorted {
-            open.sort_unstable();
+    /// The corners of σ as a function of the row, steepest first. Only a knapsack has any.
+    pub(crate) fn corners(self) -> Vec<Corner> {
+        self.knapsack().map_or_else(Vec::new, |knapsack| knapsack.corners(self.row))
+    }
+
+    /// The distance from the row to the nearest kink.
+    pub fn margin(self) -> Margin {
+        Margin::of(&self.corners())
+    }
+
+    /// Per successor, σ's tangent at the row. Its mean is σ, and its variance is that of one
+    /// sample's influence on σ.
+    pub fn tangent(self) -> Vec<f64> {
+        match self.knapsack() {
+            Some(knapsack) => knapsack.tangent(self.row),
+            None => self.row.next.iter().map(|&state| self.alone(state)).collect(),
         }
-        let mut left = self.budget;
-        let mut loss = 0.0;
-        while left > 0.0 {
-            let steepest = if is_sorted {
-                open.len().checked_sub(1)
-            } else {
-                (0..open.len()).max_by_key(|&at| open[at].0)
-            };
-            let Some((1.., slot, place)) = steepest.map(|at| open.swap_remove(at)) else { break };
-            let state = row.next[slot as usize] as usize;
-            let probability = row.probability[slot as usize];
-            let own = if self.has_later_moves { self.moves.of(state) } else { &[] };
-            let Head { rate, cost, to, .. } = self.heads[state];
-            let (rate, cost, to) = own
-                .get(place as usize)
-                .map_or((rate, cost, to), |step| (step.rate, step.cost, step.to));
-            let whole = probability * cost;
-            made(
-                slot as usize,
-                to as usize,
-                if whole > left { (left / cost).min(probability) } else { probability },
-            );
-            loss += whole.min(left) * rate;
-            left -= whole;
-            if let Some(next) =
-                own.get(place as usize + 1).map(|next| (next.rate.to_bits(), slot, place + 1))
-            {
-                let at = if is_sorted {
-                    open.partition_point(|&other| other < next)
-                } else {
-                    open.len()
-                };
-                open.insert(at, next);
-            }
-        }
-        loss
+    }
+
+    fn knapsack(self) -> Option<&'a Knapsack> {
+        let is_transport = matches!(self.nature.structure, Structure::Transport(_));
+        (is_transport && !self.nature.is_point).then_some(&self.nature.knapsack)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Ball, Kind, Moves};
+use super::{Ball, Kind, Structure, Values};
+use crate::model::Row;
 
 pub(super) const KIND: Kind = Kind {
     name: "contamination",
@@ -19,23 +20,16 @@ pub struct Contamination {
 }
 
 impl Ball for Contamination {
-    fn budget(&self) -> f64 {
-        self.radius
+    fn worst(&self, row: Row, values: Values, put: &mut dyn FnMut(usize, f64)) {
+        row.entries().for_each(|(next, p)| put(next, (1.0 - self.radius) * p));
+        put(values.lowest(), self.radius);
     }
 
-    fn list_moves(&self, v: &[f64], moves: &mut Moves) {
-        moves.all_to_lowest(v);
+    fn is_point(&self) -> bool {
+        self.radius == 0.0
     }
 
-    fn contamination(&self) -> Option<f64> {
-        Some(self.radius)
-    }
-
-    fn contraction(&self) -> f64 {
-        self.radius
-    }
-
-    fn limit_scale(&self) -> Option<f64> {
-        None
+    fn structure(&self) -> Structure<'_> {
+        Structure::Linear(self.radius)
     }
 }

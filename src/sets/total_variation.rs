@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Ball, Kind, Moves};
+use super::{Ball, Kind, Moves, Structure, Transport, Values, transport_worst};
+use crate::model::Row;
 
 pub(super) const KIND: Kind = Kind {
     name: "tv",
@@ -19,8 +20,26 @@ pub struct TotalVariation {
 }
 
 impl Ball for TotalVariation {
+    fn worst(&self, row: Row, values: Values, put: &mut dyn FnMut(usize, f64)) {
+        transport_worst(self, row, values, put);
+    }
+
+    fn is_point(&self) -> bool {
+        self.radius == 0.0
+    }
+
+    fn structure(&self) -> Structure<'_> {
+        Structure::Transport(self)
+    }
+}
+
+impl Transport for TotalVariation {
     fn budget(&self) -> f64 {
         self.radius
+    }
+
+    fn push_moves(&self, from: usize, values: Values, moves: &mut Moves) {
+        moves.push_hull(from, |state| values.of(state), std::iter::once((values.lowest(), 1.0)));
     }
 
     fn list_moves(&self, v: &[f64], moves: &mut Moves) {
@@ -31,15 +50,7 @@ impl Ball for TotalVariation {
         true
     }
 
-    fn contraction(&self) -> f64 {
-        self.radius
-    }
-
-    fn limit_scale(&self) -> Option<f64> {
-        Some(1.0)
-    }
-
-    fn mlmc_factor(&self) -> f64 {
-        1.0 + 1.0 / self.radius
+    fn most_moves(&self) -> usize {
+        1
     }
 }

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::moves::lowest;
-use super::{Ball, Kind, Moves, Request};
+use super::{Ball, Kind, Moves, Request, Structure, Transport, Values, transport_worst};
 use crate::Result;
-use crate::model::Distances;
+use crate::model::{Distances, Row};
 
 pub(super) const KIND: Kind = Kind {
     name: "wasserstein",
@@ -87,22 +86,62 @@ impl Wasserstein {
         let is_point = radius == 0.0 && least_distance > 0.0;
         Self { states, geometry: Geometry::Table { nearest, costs }, least_distance, is_point }
     }
+
+    /// Adds the moves of `from` by looking at every state, nearest first.
+    #[inline]
+    fn scan(
+        &self,
+        from: usize,
+        value: impl Fn(usize) -> f64 + Copy,
+        floor: f64,
+        moves: &mut Moves,
+    ) {
+        match &self.geometry {
+            Geometry::Line(costs) => {
+                let sides = |(gap, &cost): (usize, &f64)| {
+                    [(from.wrapping_sub(gap), cost), (from + gap, cost)]
+                };
+                let candidates = costs.iter().enumerate().skip(1).flat_map(sides);
+                push_lows(
+                    from,
+                    value,
+                    floor,
+                    candidates.filter(|&(to, _)| to < self.states),
+                    moves,
+                );
+            }
+            Geometry::Table { nearest, costs } => {
+                let own = from * self.states..(from + 1) * self.states;
+                let candidates = nearest[own.clone()].iter().zip(&costs[own]);
+                push_lows(
+                    from,
+                    value,
+                    floor,
+                    candidates.map(|(&to, &cost)| (to.into(), cost)),
+                    moves,
+                );
+            }
+        }
+    }
 }
 
-/// Of `candidates`, which are nearest first, those lower than everything nearer.
+/// Adds the hull over those of `candidates`, which are nearest first, that are lower than everything
+/// nearer. None is below `floor`.
 #[inline]
-fn new_lows(
-    v: &[f64],
+fn push_lows(
     from: usize,
+    value: impl Fn(usize) -> f64 + Copy,
     floor: f64,
     mut candidates: impl Iterator<Item = (usize, f64)>,
-) -> impl Iterator<Item = (usize, f64)> {
-    let mut low = v[from];
-    std::iter::from_fn(move || {
-        let (to, cost) = (low > floor).then(|| candidates.find(|&(to, _)| v[to] < low))??;
-        low = v[to];
+    moves: &mut Moves,
+) {
+    let mut low = value(from);
+    let new_lows = std::iter::from_fn(move || {
+        let (to, cost) = (low > floor).then(|| candidates.find(|&(to, _)| value(to) < low))??;
+        low = value(to);
         (cost < 1.0 / NEGLIGIBLE).then_some((to, cost))
-    })
+    });
+    moves.push_hull(from, value, new_lows);
 }
 
 /// The states outward from `from` along the line, passing over those that have a lower one
@@ -134,46 +173,48 @@ fn link_lower(v: &[f64], lower: &mut Vec<[u32; 2]>) {
 }
 
 impl Ball for Wasserstein {
-    fn budget(&self) -> f64 {
-        1.0
-    }
-
-    fn list_moves(&self, v: &[f64], moves: &mut Moves) {
-        let floor = v[lowest(v)];
-        moves.clear();
-        match &self.geometry {
-            Geometry::Line(costs) => {
-                let mut lower = std::mem::take(&mut moves.scratch);
-                link_lower(v, &mut lower);
-                for from in 0..v.len() {
-                    let candidates = outward(from, &lower).map(|to| (to, costs[to.abs_diff(from)]));
-                    moves.push_hull(v, new_lows(v, from, floor, candidates));
-                }
-                moves.scratch = lower;
-            }
-            Geometry::Table { nearest, costs } => {
-                let tables = nearest.chunks(v.len()).zip(costs.chunks(v.len()));
-                for (from, (nearest, costs)) in tables.enumerate() {
-                    let candidates = nearest.iter().zip(costs).map(|(&to, &c)| (to.into(), c));
-                    moves.push_hull(v, new_lows(v, from, floor, candidates));
-                }
-            }
-        }
-    }
-
-    fn most_moves(&self) -> usize {
-        (self.states - 1).max(1)
+    fn worst(&self, row: Row, values: Values, put: &mut dyn FnMut(usize, f64)) {
+        transport_worst(self, row, values, put);
     }
 
     fn is_point(&self) -> bool {
         self.is_point
     }
 
-    fn contraction(&self) -> f64 {
-        0.0
+    fn structure(&self) -> Structure<'_> {
+        Structure::Transport(self)
+    }
+}
+
+impl Transport for Wasserstein {
+    fn budget(&self) -> f64 {
+        1.0
     }
 
-    fn limit_scale(&self) -> Option<f64> {
+    fn push_moves(&self, from: usize, values: Values, moves: &mut Moves) {
+        self.scan(from, |state| values.of(state), values.of(values.lowest()), moves);
+    }
+
+    fn list_moves(&self, v: &[f64], moves: &mut Moves) {
+        let floor = v[Values::new(v).lowest()];
+        moves.clear();
+        let Geometry::Line(costs) = &self.geometry else {
+            return (0..v.len()).for_each(|from| self.scan(from, |state| v[state], floor, moves));
+        };
+        let mut lower = std::mem::take(&mut moves.scratch);
+        link_lower(v, &mut lower);
+        for from in 0..v.len() {
+            let candidates = outward(from, &lower).map(|to| (to, costs[to.abs_diff(from)]));
+            push_lows(from, |state| v[state], floor, candidates, moves);
+        }
+        moves.scratch = lower;
+    }
+
+    fn most_moves(&self) -> usize {
+        (self.states - 1).max(1)
+    }
+
+    fn least_distance(&self) -> Option<f64> {
         Some(self.least_distance)
     }
 }

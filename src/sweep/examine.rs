@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Cell;
-use super::method::{MaxLevel, Method, StepRule, level_for};
+use super::method::{MaxLevel, Method, StepRule};
 use crate::Result;
 use crate::exact::{Approximation, Solution};
 use crate::learn::{Convergence, Estimate, Metric, Step, Target};
@@ -15,6 +15,7 @@ use crate::stats::{self, Expectation, Transient};
 use crate::store::{Diagnostics, Theory};
 use crate::theory::{
     self, Excess, Instance, Judge, Noise, Precision, Recursion, Rehearsal, Truth, Variances,
+    level_for,
 };
 
 /// A model of up to this many rows always gets a prediction. A larger one gets it only if the run is
@@ -173,7 +174,7 @@ impl<'a> Examiner<'a> {
             return None;
         }
         let v = &self.answer.solution.v;
-        let is_linear = self.solved.set.ball.contamination().is_some();
+        let is_linear = self.solved.set.ball.structure().is_linear();
         let own = match self.rule() {
             Rule::Batch(1) if is_linear => Some(self.one_estimate()),
             Rule::Mlmc(levels) if self.method.max_level != MaxLevel::Growing => {
@@ -198,7 +199,8 @@ impl<'a> Examiner<'a> {
 
     /// The variances of an estimate if σ were linear in the row.
     fn one_estimate(&self) -> Variances {
-        let mut variances = Variances::of_one_sample(&self.solved, &self.answer.solution.v);
+        let mut variances =
+            Variances::of_one_sample(self.solved.problem(), &self.answer.solution.v);
         let size = if self.is_noiseless() { f64::INFINITY } else { self.batch_size() };
         variances.0.iter_mut().for_each(|variance| *variance /= size);
         variances
@@ -322,7 +324,7 @@ impl<'a> Examiner<'a> {
         let model = &self.solved.model;
         let solution = &self.answer.solution;
         let nature = Adversary::new(&*self.solved.set.ball, &solution.v);
-        let margins = model.transitions().iter().map(|row| nature.margin(row).deviations);
+        let margins = nature.rows(model).map(|support| support.margin().deviations);
         let rare_event = theory::rare_event(&self.solved, &solution.v).map(|own| {
             (
                 format!(

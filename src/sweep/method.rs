@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use crate::input::{Data, Settings, Value};
 use crate::learn::Target;
-use crate::learn::{Algorithm, Convergence, Learner, MAX_ITERATIONS, Metric, Run, Step, ceil_log2};
+use crate::learn::{Algorithm, Convergence, Learner, MAX_ITERATIONS, Metric, Run, Step};
 use crate::sample::{MAX_LEVEL, MAX_MINIBATCH, Rule, Sampling, Source};
 use crate::sets::{Ball, Contamination};
 use crate::simd::Cpu;
+use crate::theory::level_for;
 use crate::{Error, Result};
 
 const SHARED_KEYS: [&str; 5] = ["iterations", "max_level", "minibatch", "robust", "metrics"];
@@ -201,11 +202,6 @@ impl Method {
             format!("one replica's {estimates:.0e} estimates are too many samples to count");
         Err(Error::input(self.settings.place(), format!("{problem}; lower iterations")))
     }
-}
-
-/// At this level the truncation bias, of order 2^(−level/2), matches the noise, of order T^−½.
-pub(super) fn level_for(iterations: u64) -> u32 {
-    ceil_log2(iterations).min(MAX_LEVEL)
 }
 
 /// Refuses a power of the budget that is declared as a logarithm, which would flatter the slope.

@@ -4,8 +4,7 @@ use super::recursion::{Normals, largest_square};
 use super::{Instance, Truth, Variances};
 use crate::Result;
 use crate::exact::{Problem, Solution, Solver};
-use crate::model::Row;
-use crate::sets::Adversary;
+use crate::sets::{Adversary, Support};
 use crate::simd::LANES;
 
 /// Where a learner ends when its estimates have the mean of σ around an empirical row of `size`
@@ -14,11 +13,10 @@ use crate::simd::LANES;
 pub fn biased_limit(instance: &Instance, truth: &Truth, size: u64) -> Result<Option<Solution>> {
     let ball = &*instance.set.ball;
     let nature = Adversary::new(ball, &truth.solution.v);
-    let bias = |row: Row| -> f64 {
-        let corners = nature.corners(row);
-        corners.iter().filter(|own| own.is_felt()).map(|own| own.bias(ball.budget(), size)).sum()
+    let bias = |support: Support| -> f64 {
+        support.corners().iter().filter(|own| own.is_felt()).map(|own| own.bias(size)).sum()
     };
-    let biases: Vec<_> = instance.model.transitions().iter().map(bias).collect();
+    let biases: Vec<_> = nature.rows(&instance.model).map(bias).collect();
     if biases.iter().all(|&bias| bias <= truth.solution.residual) {
         return Ok(None);
     }

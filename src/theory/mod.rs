@@ -5,20 +5,24 @@
 //! worked out here by itself. Nothing depends on threads or on the instruction set.
 
 mod action_gaps;
+mod audit;
 mod diffusion;
 mod floor;
 mod judge;
 mod lyapunov;
 mod noiseless;
+mod paper;
 mod recursion;
 mod truth;
 mod tuning;
 mod variance;
 
 pub use action_gaps::Excess;
+pub use audit::{Audit, Kink};
 pub use floor::{batch_floor, biased_limit};
 pub use judge::{Judge, Progress, policy_of};
 pub use noiseless::Rehearsal;
+pub use paper::{Assumptions, Overlap, PaperSet, level_for};
 pub use recursion::{Noise, Precision, Recursion};
 pub use truth::{Instance, Truth};
 pub use tuning::Tuning;

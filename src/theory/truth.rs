@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Tuning;
-use crate::exact::{Approximation, Assumptions, Problem, Solution};
+use super::{Assumptions, PaperSet, Tuning};
+use crate::exact::{Approximation, Problem, Solution};
 use crate::model::{Model, Policy, anchor_row, extremes};
 use crate::sets::UncertaintySet;
 use crate::simd::Cpu;
@@ -75,9 +75,10 @@ impl Instance {
     }
 
     pub fn within_theorem(&self) -> Option<bool> {
-        *self
-            .within_theorem
-            .get_or_init(|| Assumptions::cover(&self.model, &*self.set.ball, self.set.radius))
+        *self.within_theorem.get_or_init(|| match PaperSet::of(self.problem()) {
+            Ok(set) => Assumptions::cover(&self.model, set, self.set.radius),
+            Err(_) => Some(false),
+        })
     }
 
     /// Refuses to measure distance from values that are not the only solution.

@@ -42,7 +42,7 @@ impl Tuning {
                     .into(),
             ));
         }
-        let variances = Variances::of_one_sample(instance, &truth.solution.v);
+        let variances = Variances::of_one_sample(instance.problem(), &truth.solution.v);
         let by_gap = Self { step: step_at(rung_above(1.0 / gap)), noise: None };
         if variances.largest() == 0.0 {
             return Ok(by_gap);

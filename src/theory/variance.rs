@@ -2,9 +2,10 @@
 
 use super::Instance;
 use crate::digest::Digest;
+use crate::exact::Problem;
 use crate::model::Row;
 use crate::sample::{Levels, Rule, Sampling, Simulator, Source};
-use crate::sets::Adversary;
+use crate::sets::{Adversary, Support};
 use crate::simd::{Cpu, LANES};
 
 /// A share of the largest variance that is too large to leave out.
@@ -26,10 +27,16 @@ pub struct RareEvent {
 impl Variances {
     /// Of σ(`v`) around a single sample, exactly. That is the estimate under contamination, and the
     /// first term of MLMC's.
-    pub fn of_one_sample(instance: &Instance, v: &[f64]) -> Self {
-        let outcomes = outcomes(instance, v);
-        let rows = instance.model.transitions().iter();
-        Self(rows.map(|row| terms(row, &outcomes).map(|(_, term)| term).sum()).collect())
+    pub fn of_one_sample(problem: Problem, v: &[f64]) -> Self {
+        let nature = Adversary::new(problem.ball, v);
+        Self::of_outcomes(nature.rows(problem.model), alone)
+    }
+
+    fn of_outcomes<'a>(
+        rows: impl Iterator<Item = Support<'a>>,
+        outcomes: fn(Support) -> Vec<f64>,
+    ) -> Self {
+        Self(rows.map(|support| terms(support.row, &outcomes(support)).sum()).collect())
     }
 
     /// Of MLMC's estimate, from `sweeps` × 8 estimates at level 0 and half as many at each next
@@ -52,8 +59,7 @@ impl Variances {
         let sampling =
             Sampling { source: Source::Table(&simulator), ball, rule: Rule::Mlmc(levels), cpu };
         let nature = Adversary::new(ball, v);
-        let exact: Vec<_> =
-            instance.model.transitions().iter().map(|row| nature.support(row)).collect();
+        let exact: Vec<_> = nature.rows(&instance.model).map(Support::value).collect();
         let measured = sampling
             .stratified(levels, v, &exact, Digest::default(), |level| (sweeps >> level).max(16));
         Some(Self(measured.into_iter().map(|row| row.variance).collect()))
@@ -67,12 +73,12 @@ impl Variances {
 /// The rarest transition that, with all rarer ones of its row, makes a material share of the
 /// largest variance.
 pub fn rare_event(instance: &Instance, v: &[f64]) -> Option<RareEvent> {
-    let outcomes = outcomes(instance, v);
-    let material = MATERIAL * Variances::of_one_sample(instance, v).largest();
+    let nature = Adversary::new(&*instance.set.ball, v);
+    let material = MATERIAL * Variances::of_outcomes(nature.rows(&instance.model), alone).largest();
     let mut rarest_first = Vec::new();
-    let of_row = |(row, nominal): (usize, Row)| {
+    let of_row = |(row, support): (usize, Support)| {
         rarest_first.clear();
-        rarest_first.extend(terms(nominal, &outcomes));
+        rarest_first.extend(support.row.entries().zip(terms(support.row, &alone(support))));
         rarest_first.sort_by(|((_, p), _), ((_, q), _)| p.total_cmp(q));
         // Many rare transitions together are not a rare event.
         let mut probability = 0.0;
@@ -83,20 +89,18 @@ pub fn rare_event(instance: &Instance, v: &[f64]) -> Option<RareEvent> {
             (variance > material).then_some(RareEvent { row, next, probability })
         })
     };
-    let events = instance.model.transitions().iter().enumerate().filter_map(of_row);
+    let events = nature.rows(&instance.model).enumerate().filter_map(of_row);
     events.min_by(|a, b| a.probability.total_cmp(&b.probability))
 }
 
-/// Per state, σ(`v`) around a single sample there, up to a constant.
-fn outcomes(instance: &Instance, v: &[f64]) -> Vec<f64> {
-    let nature = Adversary::new(&*instance.set.ball, v);
-    let alone = |state: u32| nature.support(Row { next: &[state], probability: &[1.0] });
-    (0..v.len() as u32).map(alone).collect()
+/// Per successor, σ around a single sample there.
+fn alone(support: Support) -> Vec<f64> {
+    support.row.next.iter().map(|&state| support.alone(state)).collect()
 }
 
-/// Each successor with its probability, and its term in the variance of the row's outcome.
-fn terms(row: Row, outcomes: &[f64]) -> impl Iterator<Item = ((usize, f64), f64)> {
-    let origin = outcomes[row.next[0] as usize];
-    let mean = row.mean_above(outcomes, origin);
-    row.entries().map(move |(next, p)| ((next, p), p * (outcomes[next] - origin - mean).powi(2)))
+/// Each successor's term in the variance of its outcome.
+fn terms(row: Row, outcomes: &[f64]) -> impl Iterator<Item = f64> {
+    let shifted = row.probability.iter().zip(outcomes).map(|(p, own)| (p, own - outcomes[0]));
+    let mean: f64 = shifted.clone().map(|(p, own)| p * own).sum();
+    shifted.map(move |(p, own)| p * (own - mean).powi(2))
 }

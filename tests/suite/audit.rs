@@ -1,7 +1,8 @@
 //! `check` against figures worked out by hand.
 
 use serde_json::{Value, json};
-use slopewise::exact::{Audit, Problem};
+use slopewise::Audit;
+use slopewise::exact::Problem;
 use slopewise::model::{Model, ModelBuilder};
 use slopewise::sets::{Contamination, UncertaintySet};
 

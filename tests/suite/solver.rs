@@ -19,7 +19,7 @@ fn bellman_error(model: &Model, ball: &dyn Ball, solution: &Solution) -> f64 {
     let nature = Adversary::new(ball, &solution.v);
     let error = |(rows, &value): (std::ops::Range<usize>, &f64)| {
         let backup = |row: usize| {
-            model.rewards()[row] + nature.support_above(model.transitions().row(row), value)
+            model.rewards()[row] + nature.around(model.transitions().row(row)).value_above(value)
         };
         (rows.map(backup).fold(f64::MIN, f64::max) - solution.gain).abs()
     };

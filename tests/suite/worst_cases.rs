@@ -30,7 +30,7 @@ fn transport(p: &[f64], v: &[f64], cost: impl Fn(usize, usize) -> f64, budget: f
 fn check(ball: &dyn Ball, p: &[f64], v: &[f64], expected: f64, tolerance: f64) {
     let nature = Adversary::new(ball, v);
     let mut worst = vec![0.0; v.len()];
-    with_row(p, |row| nature.worst_row(row, |state, mass| worst[state] += mass));
+    with_row(p, |row| nature.around(row).worst(|state, mass| worst[state] += mass));
     let attained: f64 = worst.iter().zip(v).map(|(q, v)| q * v).sum();
     assert_close(&[with_row(p, |row| nature.support(row)), attained], &[expected; 2], tolerance);
     assert_close(&[worst.iter().sum()], &[1.0], 1e-12);
@@ -113,7 +113,7 @@ fn a_huge_order_moves_everything_by_the_radius() {
 fn a_kink_is_where_a_tail_mass_equals_the_radius() {
     let margin = |radius| {
         let ball = TotalVariation { radius };
-        with_row(&[0.9, 0.1], |row| Adversary::new(&ball, &[0.0, 1.0]).margin(row))
+        with_row(&[0.9, 0.1], |row| Adversary::new(&ball, &[0.0, 1.0]).around(row).margin())
     };
     assert!(margin(0.1).is_kink());
     // The tail mass 0.1 has standard deviation 0.3, and lies 0.03 from this radius.

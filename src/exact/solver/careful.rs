@@ -203,7 +203,7 @@ impl Solver<'_> {
                 if next == state { 0.0 } else { p * (self.v[next].abs() + self.v[state].abs()) };
         };
         model.transitions().row(row).entries().for_each(|(next, p)| add(next, p));
-        self.nature.worst_row(model.transitions().row(row), add);
+        self.nature.of(model, row).worst(add);
         ROUNDING * size
     }
 }

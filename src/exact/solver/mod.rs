@@ -214,7 +214,7 @@ impl<'a> Solver<'a> {
                 .map(|row| policy.0[row] * (model.rewards()[row] - *centre));
             rewards.sum::<f64>() + chain.drift(v, state)
         });
-        self.work += 4 * chain.entries() + v.len() * ball.most_moves();
+        self.work += 4 * chain.entries() + v.len() * ball.structure().most_moves();
         self.measure_rounding();
     }
 
@@ -257,7 +257,7 @@ impl<'a> Solver<'a> {
             let mut state = model.layout().locate(first).0;
             for (advantage, row) in advantages.iter_mut().zip(first..) {
                 state += usize::from(row == model.layout().rows_of(state).end);
-                let change = self.nature.support_above(model.transitions().row(row), self.v[state]);
+                let change = self.nature.of(model, row).value_above(self.v[state]);
                 *advantage = model.rewards()[row] - self.centre + change;
             }
         });

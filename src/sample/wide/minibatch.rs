@@ -1,8 +1,8 @@
 //! σ around the empirical row of a fixed number of samples. Unless σ is linear in the row, this
 //! has a bias that no averaging removes.
 
-use super::{Batch, Replicas, Totals};
-use crate::sample::{Counts, Estimator, Sampling, Seeds, Tallier};
+use super::{Batch, Replicas, Shape, Totals};
+use crate::sample::{Counts, Estimator, Sampling, Tallier};
 use crate::simd::{LANES, Lanes, vectorize};
 
 pub(super) struct Minibatch<'a, B> {
@@ -16,11 +16,10 @@ pub(super) struct Minibatch<'a, B> {
 }
 
 impl<'a, B: Batch> Minibatch<'a, B> {
-    pub fn new(sampling: Sampling<'a>, size: u64, seeds: Seeds) -> Self {
-        let Sampling { source, ball, cpu, .. } = sampling;
-        let replicas = Replicas::new(sampling, seeds);
+    pub fn new(sampling: Sampling<'a>, size: u64, replicas: Replicas<'a>) -> Self {
+        let Sampling { source, cpu, .. } = sampling;
         let tallier = Tallier::new(source, cpu);
-        let totals = Totals::new(source.rows(), size as f64 / 2.0 * ball.budget());
+        let totals = Totals::new(source.rows(), size as f64 / 2.0 * replicas.shape.budget());
         Self { sampling, size, replicas, tallier, batch: B::new(source), totals, samples: 0 }
     }
 }
@@ -31,8 +30,8 @@ impl<B: Batch> Estimator for Minibatch<'_, B> {
     }
 
     fn draw(&mut self, sigma: &mut [Lanes]) {
-        let Sampling { source, ball, cpu, .. } = self.sampling;
-        let is_linear = ball.contamination().is_some();
+        let Sampling { source, cpu, .. } = self.sampling;
+        let is_linear = matches!(self.replicas.shape, Shape::Linear(_));
         for (lane, replica) in self.replicas.all.iter_mut().enumerate() {
             let values = if is_linear { &replica.outcomes } else { &replica.starts };
             for (row, sum) in sigma.iter_mut().enumerate() {

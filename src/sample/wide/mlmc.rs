@@ -3,7 +3,7 @@
 
 use super::{Batch, Replicas, Totals};
 use crate::sample::simulator::SPARE;
-use crate::sample::{Counts, Estimator, Levels, Sampling, Seeds, Source, Stream, Tallier};
+use crate::sample::{Counts, Estimator, Levels, Sampling, Source, Stream, Tallier};
 use crate::simd::prelude::*;
 use crate::simd::{
     Cpu, Floats, LANES, Lanes, Words, small_words_below, small_words_to_floats, vectorize,
@@ -35,7 +35,7 @@ struct Draws<'a, B> {
 }
 
 impl<'a, B: Batch> WideMlmc<'a, B> {
-    pub fn new(sampling: Sampling<'a>, levels: Levels, seeds: Seeds) -> Self {
+    pub fn new(sampling: Sampling<'a>, levels: Levels, replicas: Replicas<'a>) -> Self {
         let Sampling { source, cpu, .. } = sampling;
         let rows = sampling.source.rows();
         let padded = rows.next_multiple_of(LANES);
@@ -48,7 +48,6 @@ impl<'a, B: Batch> WideMlmc<'a, B> {
             words: vec![0; padded * LISTED / 2],
             unfinished: Vec::with_capacity(rows),
         };
-        let replicas = Replicas::new(sampling, seeds);
         let totals = Totals::new(rows, 0.0);
         Self { cpu, levels, replicas, samples: [0; LANES], draws, totals }
     }
@@ -56,7 +55,7 @@ impl<'a, B: Batch> WideMlmc<'a, B> {
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, sigma: &mut [Lanes]) {
         let Self { draws, totals, levels, replicas, .. } = self;
-        let budget = replicas.ball.budget();
+        let budget = replicas.shape.budget();
         for (lane, replica) in replicas.all.iter_mut().enumerate() {
             draws.draw(simd, *levels, &mut replica.stream);
             let pairs = draws

@@ -10,21 +10,54 @@ mod mlmc;
 mod sparse;
 
 use super::{Counts, Estimator, Rule, Sampling, Seeds, Source, Stream, copy_lane};
-use crate::sets::{Ball, Move, Moves};
+use crate::sets::{Move, Moves, Transport};
 use crate::simd::prelude::*;
 use crate::simd::{LANES, Lanes};
 
-/// The estimator for any rule and any source.
-pub(super) fn estimator<'a>(sampling: Sampling<'a>, seeds: Seeds) -> Box<dyn Estimator + 'a> {
-    fn with<'a, B: Batch + 'a>(sampling: Sampling<'a>, seeds: Seeds) -> Box<dyn Estimator + 'a> {
-        match sampling.rule {
-            Rule::Batch(size) => Box::new(minibatch::Minibatch::<B>::new(sampling, size, seeds)),
-            Rule::Mlmc(levels) => Box::new(mlmc::WideMlmc::<B>::new(sampling, levels, seeds)),
+/// The balls that these estimators take.
+#[derive(Clone, Copy)]
+pub(super) enum Shape<'a> {
+    /// Contamination, by this share.
+    Linear(f64),
+    Transport(&'a dyn Transport),
+}
+
+impl Shape<'_> {
+    fn budget(self) -> f64 {
+        match self {
+            Self::Linear(share) => share,
+            Self::Transport(transport) => transport.budget(),
         }
     }
+
+    /// On a single sample, contamination does what total variation does.
+    fn list_moves(self, v: &[f64], moves: &mut Moves) {
+        match self {
+            Self::Linear(_) => moves.all_to_lowest(v),
+            Self::Transport(transport) => transport.list_moves(v, moves),
+        }
+    }
+}
+
+/// The estimator for any rule and any source.
+pub(super) fn estimator<'a>(
+    sampling: Sampling<'a>,
+    shape: Shape<'a>,
+    seeds: Seeds,
+) -> Box<dyn Estimator + 'a> {
+    fn with<'a, B: Batch + 'a>(
+        sampling: Sampling<'a>,
+        replicas: Replicas<'a>,
+    ) -> Box<dyn Estimator + 'a> {
+        match sampling.rule {
+            Rule::Batch(size) => Box::new(minibatch::Minibatch::<B>::new(sampling, size, replicas)),
+            Rule::Mlmc(levels) => Box::new(mlmc::WideMlmc::<B>::new(sampling, levels, replicas)),
+        }
+    }
+    let replicas = Replicas::new(sampling, shape, seeds);
     match sampling.source.states() {
-        ..=dense::Dense::MOST_STATES => with::<dense::Dense>(sampling, seeds),
-        _ => with::<sparse::Sparse>(sampling, seeds),
+        ..=dense::Dense::MOST_STATES => with::<dense::Dense>(sampling, replicas),
+        _ => with::<sparse::Sparse>(sampling, replicas),
     }
 }
 
@@ -68,16 +101,16 @@ struct Replica {
 /// The replicas of an estimator.
 struct Replicas<'a> {
     all: Vec<Replica>,
-    ball: &'a dyn Ball,
+    shape: Shape<'a>,
     values: Vec<f64>,
     moves: Moves,
     keys: Vec<u64>,
 }
 
 impl<'a> Replicas<'a> {
-    fn new(Sampling { source, ball, .. }: Sampling<'a>, seeds: Seeds) -> Self {
+    fn new(Sampling { source, ball, .. }: Sampling<'a>, shape: Shape<'a>, seeds: Seeds) -> Self {
         let states = source.states();
-        let room = source.states() * ball.most_moves().min(8);
+        let room = source.states() * ball.structure().most_moves().min(8);
         let replica = |lane| Replica {
             stream: seeds.alone(lane),
             steepest_first: Vec::with_capacity(room),
@@ -88,7 +121,7 @@ impl<'a> Replicas<'a> {
         let moves = Moves::with_capacity(states, room);
         Self {
             all,
-            ball,
+            shape,
             values: Vec::with_capacity(states),
             moves,
             keys: Vec::with_capacity(room),
@@ -96,11 +129,11 @@ impl<'a> Replicas<'a> {
     }
 
     fn set_values(&mut self, v: &[Lanes]) {
-        let budget = self.ball.budget();
-        let Self { all, ball, values, moves, keys } = self;
+        let budget = self.shape.budget();
+        let Self { all, shape, values, moves, keys } = self;
         for (lane, replica) in all.iter_mut().enumerate() {
             copy_lane(v, lane, values);
-            ball.list_moves(values, moves);
+            shape.list_moves(values, moves);
             for (state, (outcome, start)) in
                 replica.outcomes.iter_mut().zip(&mut replica.starts).enumerate()
             {

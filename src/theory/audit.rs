@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Approximation, Assumptions, Overlap, Problem, mixing};
+use super::{Assumptions, Overlap, PaperSet};
+use crate::exact::{Approximation, Problem};
 use crate::model::Model;
 use crate::sets::{Adversary, UncertaintySet};
 use crate::{Error, Result};
@@ -67,10 +68,18 @@ impl Audit {
     fn add_assumptions(&mut self, model: &Model, set: &UncertaintySet) {
         let assumptions = Assumptions::of(model);
         (self.ergodic, self.overlap) = (assumptions.ergodic, assumptions.overlap);
+        self.notes.extend(assumptions.obstacle.clone());
+        let covered = match PaperSet::of(Problem { model, ball: &*set.ball }) {
+            Ok(covered) => covered,
+            Err(reason) => {
+                self.within_theorem = Some(false);
+                return self.notes.push(reason.to_owned());
+            }
+        };
         self.within_theorem = assumptions
-            .admit(&*set.ball, set.radius)
-            .or_else(|| Assumptions::rule_out(model, &*set.ball, set.radius).then_some(false));
-        if let (Some(limit), Some(scale)) = (assumptions.limit, set.ball.limit_scale()) {
+            .admit(covered, set.radius)
+            .or_else(|| Assumptions::rule_out(model, covered, set.radius).then_some(false));
+        if let (Some(limit), Some(scale)) = (assumptions.limit, covered.limit_scale()) {
             self.radius_limit = Some(scale * limit.at_least);
             self.critic_radius_limit = self.radius_limit;
             if limit.at_most > limit.at_least * (1.0 + 1e-9) {
@@ -81,7 +90,6 @@ impl Audit {
                 self.bounds.push("critic_radius_limit");
             }
         }
-        self.notes.extend(assumptions.obstacle);
     }
 
     fn add_solution(&mut self, problem: Problem) -> Result<()> {
@@ -90,16 +98,15 @@ impl Audit {
         self.unique_values = Some(problem.is_unique(None, &optimum)?);
         let gap = problem.spectral_gap(&optimum, Approximation::DENSE_STATES);
         self.spectral_gap = Some(gap.value);
-        self.mixing_time =
-            mixing::mixing_time(&problem.chain(&optimum), gap).map(|time| time.value);
+        self.mixing_time = problem.mixing_time(&optimum, gap);
         if !gap.is_exact {
             self.bounds.extend(["spectral_gap", "mixing_time"]);
         }
         self.action_gaps = problem.action_gaps(&optimum);
         self.min_action_gap = self.action_gaps.iter().flatten().copied().reduce(f64::min);
         let nature = Adversary::new(problem.ball, &optimum.v);
-        for (row, nominal) in model.transitions().iter().enumerate() {
-            if nature.margin(nominal).is_kink() {
+        for (row, support) in nature.rows(model).enumerate() {
+            if support.margin().is_kink() {
                 let state = model.layout().locate(row).0;
                 self.kinks.push(Kink { state, action: model.action_number(row), row });
             }

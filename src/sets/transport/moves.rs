@@ -1,5 +1,7 @@
 //! What nature can do to each state's probability, at given values.
 
+use crate::sets::Values;
+
 /// Carries a state's probability one stage further downhill.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Move {
@@ -20,7 +22,7 @@ pub struct Moves {
     /// Per state, where its moves begin in `list` and where its probability goes at no cost.
     states: Vec<(usize, u32)>,
     /// Working memory that a set keeps from one listing to the next.
-    pub(super) scratch: Vec<[u32; 2]>,
+    pub(in crate::sets) scratch: Vec<[u32; 2]>,
 }
 
 impl Moves {
@@ -41,7 +43,7 @@ impl Moves {
     /// Lists one move per state: to the state of least value, at unit cost.
     #[inline]
     pub fn all_to_lowest(&mut self, v: &[f64]) {
-        let to = lowest(v);
+        let to = Values::new(v).lowest();
         self.clear();
         self.states.extend((0..v.len()).map(|state| (state, state as u32)));
         self.list.extend(v.iter().enumerate().map(|(from, value)| Move {
@@ -52,11 +54,16 @@ impl Moves {
         }));
     }
 
-    /// Lists the next state's moves: the lower convex hull of (cost, value) over `targets`, which
+    /// Adds the moves of `from`: the lower convex hull of (cost, value) over `targets`, which
     /// are `(state, cost)` pairs of rising cost and falling value, all below the state's own.
     #[inline]
-    pub fn push_hull(&mut self, v: &[f64], targets: impl Iterator<Item = (usize, f64)>) {
-        let from = self.states.len() as u32;
+    pub fn push_hull(
+        &mut self,
+        from: usize,
+        value: impl Fn(usize) -> f64,
+        targets: impl Iterator<Item = (usize, f64)>,
+    ) {
+        let from = from as u32;
         let first = self.list.len();
         let mut start = from;
         // While the hull grows, a move's `cost` counts from the state, not from the move before.
@@ -67,9 +74,9 @@ impl Moves {
             }
             let rate = loop {
                 let Some(last) = self.list[first..].last() else {
-                    break (v[start as usize] - v[to]) / cost;
+                    break (value(start as usize) - value(to)) / cost;
                 };
-                let rate = (v[last.to as usize] - v[to]) / (cost - last.cost);
+                let rate = (value(last.to as usize) - value(to)) / (cost - last.cost);
                 if rate < last.rate {
                     break rate;
                 }
@@ -105,34 +112,29 @@ impl Moves {
     /// σ(V) when all probability lies on `state`.
     #[inline]
     pub fn support_alone(&self, v: &[f64], state: usize, budget: f64) -> f64 {
-        v[self.start(state)] - self.loss_alone(state, budget)
-    }
-
-    /// The least of V(y) + `price` × the cost of carrying probability from `state` to y.
-    pub fn support_at_price(&self, v: &[f64], state: usize, price: f64) -> f64 {
-        let profits = self.of(state).iter().map(|step| step.cost * (step.rate - price).max(0.0));
-        v[self.start(state)] - profits.sum::<f64>()
-    }
-
-    /// What nature takes from the value at [`Self::start`] when all probability lies on `state`.
-    #[inline]
-    pub fn loss_alone(&self, state: usize, budget: f64) -> f64 {
-        let mut left = budget;
-        let mut loss = 0.0;
-        for step in self.of(state) {
-            let spent = if step.cost < left { step.cost } else { left };
-            loss += spent * step.rate;
-            left -= spent;
-        }
-        loss
+        v[self.start(state)]
+            - fill(budget, self.of(state).iter().map(|&step| (step, 1.0)), |_, _| ())
     }
 }
 
-/// The first state of least value.
+/// Spends `budget` on `offers` in turn, each a move with the probability open to it. Tells `made`
+/// of each move and the probability moved, and returns the value lost.
 #[inline]
-pub(super) fn lowest(v: &[f64]) -> usize {
-    let lower = |best: (usize, f64), (state, &value): (usize, &f64)| {
-        if value < best.1 { (state, value) } else { best }
-    };
-    v.iter().enumerate().fold((0, f64::INFINITY), lower).0
+pub(super) fn fill(
+    budget: f64,
+    offers: impl Iterator<Item = (Move, f64)>,
+    mut made: impl FnMut(Move, f64),
+) -> f64 {
+    let mut left = budget;
+    let mut loss = 0.0;
+    for (step, probability) in offers {
+        let whole = probability * step.cost;
+        made(step, if whole > left { (left / step.cost).min(probability) } else { probability });
+        if whole >= left {
+            return loss + left * step.rate;
+        }
+        loss += whole * step.rate;
+        left -= whole;
+    }
+    loss
 }

@@ -4,7 +4,7 @@
 //! Nature's loss is Σ (rate_k − rate_(k+1)) min(C_k, budget): linear in the row, except for a
 //! corner wherever some C_k crosses the budget.
 
-use super::Adversary;
+use super::{Knapsack, Move};
 use crate::model::Row;
 
 /// One term of that sum.
@@ -14,6 +14,8 @@ pub struct Corner {
     pub rate: f64,
     /// How much steeper that is than the next.
     pub bend: f64,
+    /// What nature may spend.
+    pub budget: f64,
     /// The mean of the cost of these moves, over one sample from the row.
     pub mean: f64,
     /// Its variance.
@@ -34,19 +36,19 @@ impl Corner {
 
     /// What it adds to the mean of σ around the empirical row of `size` samples, if each sample
     /// costs 0 or `cost`.
-    pub fn binomial_bias(&self, cost: f64, budget: f64, size: u64) -> f64 {
-        self.bend * cost * mean_overshoot(size, self.mean / cost, budget / cost)
+    pub fn binomial_bias(&self, cost: f64, size: u64) -> f64 {
+        self.bend * cost * mean_overshoot(size, self.mean / cost, self.budget / cost)
     }
 
     /// The same for any costs, from the binomial with their mean and variance.
-    pub fn bias(&self, budget: f64, size: u64) -> f64 {
+    pub fn bias(&self, size: u64) -> f64 {
         let cost = self.mean + self.variance / self.mean;
         if size as f64 * self.variance < GAUSSIAN_COUNT * cost * cost {
-            return self.binomial_bias(cost, budget, size);
+            return self.binomial_bias(cost, size);
         }
         // E (X − z)⁺ for a standard Gaussian X.
         let deviation = (self.variance / size as f64).sqrt();
-        let z = (self.mean - budget).abs() / deviation;
+        let z = (self.mean - self.budget).abs() / deviation;
         let density = libm::exp(-z * z / 2.0) / std::f64::consts::TAU.sqrt();
         self.bend * deviation * (density - z * libm::erfc(z / std::f64::consts::SQRT_2) / 2.0)
     }
@@ -61,28 +63,31 @@ pub struct Margin {
 }
 
 impl Margin {
+    /// The distance to the nearest of a row's `corners`.
+    pub(crate) fn of(corners: &[Corner]) -> Self {
+        let is_real = |own: &&Corner| own.variance > 0.0 && own.bend > 1e-9 * corners[0].rate;
+        let distance = |own: &Corner| (own.mean - own.budget).abs() / own.variance.sqrt();
+        Self {
+            deviations: corners.iter().filter(is_real).map(distance).fold(f64::INFINITY, f64::min),
+        }
+    }
+
     /// Whether the row lies on the kink, up to rounding.
     pub fn is_kink(self) -> bool {
         self.deviations < 1e-9
     }
 }
 
-impl Adversary<'_> {
+impl Knapsack {
     /// The corners of σ around `row`, steepest first.
     pub fn corners(&self, row: Row) -> Vec<Corner> {
-        if self.ball().contamination().is_some() || self.ball().is_point() {
-            return Vec::new();
-        }
-        let mut steps = Vec::new();
-        for (slot, (next, p)) in row.entries().enumerate() {
-            steps.extend(self.moves().of(next).iter().map(|step| (step, slot, p)));
-        }
-        steps.sort_by(|a, b| b.0.rate.total_cmp(&a.0.rate));
+        let steps: Vec<_> = self.steepest_first(row).collect();
         let mut cost_of = vec![0.0; row.next.len()];
         let mut mean = 0.0;
         let mut square = 0.0;
         let mut only_cost = steps.first().map(|(step, ..)| step.cost);
-        let corner = |(at, &(step, slot, p)): (usize, &(&super::Move, usize, f64))| {
+        let corner = |(at, &(step, p)): (usize, &(Move, f64))| {
+            let slot = step.from as usize;
             mean += p * step.cost;
             square += p * step.cost * (2.0 * cost_of[slot] + step.cost);
             only_cost = only_cost.filter(|&cost| cost == step.cost && cost_of[slot] == 0.0);
@@ -90,19 +95,9 @@ impl Adversary<'_> {
             let bend = step.rate - steps.get(at + 1).map_or(0.0, |(next, ..)| next.rate);
             let variance =
                 Some(square - mean * mean).filter(|&own| own > 1e-12 * square).unwrap_or(0.0);
-            Corner { rate: step.rate, bend, mean, variance, only_cost }
+            Corner { rate: step.rate, bend, budget: self.budget, mean, variance, only_cost }
         };
         steps.iter().enumerate().map(corner).collect()
-    }
-
-    /// The distance from `row` to the nearest kink.
-    pub fn margin(&self, row: Row) -> Margin {
-        let corners = self.corners(row);
-        let is_real = |own: &&Corner| own.variance > 0.0 && own.bend > 1e-9 * corners[0].rate;
-        let distance = |own: &Corner| (own.mean - self.ball().budget()).abs() / own.variance.sqrt();
-        Margin {
-            deviations: corners.iter().filter(is_real).map(distance).fold(f64::INFINITY, f64::min),
-        }
     }
 }
 

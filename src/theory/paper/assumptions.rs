@@ -7,10 +7,10 @@
 
 use serde::Serialize;
 
-use super::graph::{self, Avoidance};
+use super::PaperSet;
+use crate::exact::graph::{self, Avoidance};
 use crate::matrix::Matrix;
 use crate::model::{Model, Policy, extremes};
-use crate::sets::Ball;
 
 /// Entries visited by either search: a few seconds' work.
 const MOST_WORK: usize = 2_000_000_000;
@@ -59,25 +59,25 @@ impl Assumptions {
         Self { ergodic, obstacle, overlap, limit }
     }
 
-    /// Whether the theorems cover `ball` around `model`, doing no more work than that takes.
-    pub fn cover(model: &Model, ball: &dyn Ball, radius: f64) -> Option<bool> {
-        if Self::rule_out(model, ball, radius) || obstacle(model).is_some() {
+    /// Whether the theorems cover `set` around `model`, doing no more work than that takes.
+    pub fn cover(model: &Model, set: PaperSet, radius: f64) -> Option<bool> {
+        if Self::rule_out(model, set, radius) || obstacle(model).is_some() {
             return Some(false);
         }
         let limit = search(model, true).1;
         Self { ergodic: limit.map(|_| true), obstacle: None, overlap: None, limit }
-            .admit(ball, radius)
+            .admit(set, radius)
     }
 
     /// Whether the radius is beyond the limit of any model of this size, where b₀ ≤ 1 / states.
-    pub(super) fn rule_out(model: &Model, ball: &dyn Ball, radius: f64) -> bool {
-        ball.limit_scale()
+    pub fn rule_out(model: &Model, set: PaperSet, radius: f64) -> bool {
+        set.limit_scale()
             .is_some_and(|scale| radius >= scale / (2 * model.layout().states()) as f64)
     }
 
-    /// Whether the theorems cover `ball` around this model.
-    pub fn admit(&self, ball: &dyn Ball, radius: f64) -> Option<bool> {
-        match (self.ergodic?, ball.limit_scale()) {
+    /// Whether the theorems cover `set` around this model.
+    pub fn admit(&self, set: PaperSet, radius: f64) -> Option<bool> {
+        match (self.ergodic?, set.limit_scale()) {
             (false, _) => Some(false),
             (true, None) => Some(radius < 1.0),
             // The margin keeps a radius typed as the limit itself outside it.
