@@ -23,16 +23,17 @@ use crate::sets::{Adversary, Ball};
 /// A solution of the robust Bellman equation V = H V − g, with its certificate.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Solution {
-    /// The worst-case reward per step, g.
+    /// The worst-case reward per step, g. It is 0 under a discount.
     pub gain: f64,
-    /// The relative value of each state, with `v[0] = 0`.
+    /// The value of each state. At average reward it is relative, with `v[0] = 0`.
     pub v: Vec<f64>,
-    /// r − g + σ(V), for each row.
+    /// r − g + σ(γ V), for each row.
     pub q: Vec<f64>,
     /// The policy that was given, or an optimal one.
     pub policy: Policy,
     /// The span of H V − V, over the recurrent states if the others have too few digits. The true
-    /// gain lies within it from `gain`, up to rounding.
+    /// gain lies within it from `gain`, up to rounding. Under a discount it is over 1 − γ, and
+    /// bounds the error of V.
     pub residual: f64,
 }
 
@@ -63,7 +64,7 @@ impl<'a> Problem<'a> {
     /// Whether `solution`, found for `policy`, has the only V that solves its equation, up to a
     /// constant. If not, distance from it is no measure of error.
     pub fn is_unique(self, policy: Option<&Policy>, solution: &Solution) -> Result<bool> {
-        if self.ball.structure().contraction() > 0.0 {
+        if !self.model.objective().has_gain() || self.ball.structure().contraction() > 0.0 {
             return Ok(true);
         }
         // If there are other solutions, a start far to one side or the other ends at one of them.
@@ -78,15 +79,14 @@ impl<'a> Problem<'a> {
         Ok(true)
     }
 
-    /// The worst-case distribution of every row at the values `v`.
+    /// The values that nature faces when the states are worth `v`: those times any discount.
+    pub(crate) fn next_values(self, v: &[f64]) -> Vec<f64> {
+        v.iter().map(|value| self.model.objective().weight() * value).collect()
+    }
+
+    /// The worst-case distribution of every row when the states are worth `v`.
     pub fn worst_rows(self, v: &[f64]) -> SparseRows {
-        let nature = Adversary::new(self.ball, v);
-        let mut rows = SparseRows::default();
-        for support in nature.rows(self.model) {
-            support.worst(|next, probability| rows.push(next, probability));
-            rows.end_row();
-        }
-        rows
+        Adversary::new(self.ball, &self.next_values(v)).worst_rows(self.model)
     }
 
     /// Whether the Bellman operator has a corner at the optimum: two best actions in a state, or
@@ -136,7 +136,11 @@ impl<'a> Problem<'a> {
 
     fn chain(self, solution: &Solution) -> chain::Chain {
         let mut chain = chain::Chain::default();
-        chain.follow(self.model, &solution.policy, &Adversary::new(self.ball, &solution.v));
+        chain.follow(
+            self.model,
+            &solution.policy,
+            &Adversary::new(self.ball, &self.next_values(&solution.v)),
+        );
         chain
     }
 

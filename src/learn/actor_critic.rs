@@ -81,8 +81,11 @@ impl Learner for ActorCritic {
     }
 
     fn estimates(&self, iterations: u64) -> u64 {
-        let per_step = if self.is_exact { 0 } else { self.critic.estimates(iterations) };
-        self.actor_steps(iterations) * per_step
+        self.critic_calls(iterations) * self.critic.estimates(iterations)
+    }
+
+    fn discounted_estimates(&self, iterations: u64) -> u64 {
+        self.critic_calls(iterations) * self.critic.discounted_estimates(iterations)
     }
 
     fn log_factor(&self, iterations: u64) -> f64 {
@@ -153,6 +156,10 @@ impl ActorCritic {
                 .optional("actor_step", Schedule::new)?
                 .unwrap_or(Schedule::Geometric),
         })
+    }
+
+    fn critic_calls(&self, iterations: u64) -> u64 {
+        if self.is_exact { 0 } else { self.actor_steps(iterations) }
     }
 
     fn actor_steps(&self, iterations: u64) -> u64 {

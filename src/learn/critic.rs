@@ -81,6 +81,10 @@ impl Learner for Critic {
         2 * iterations + self.batch(iterations)
     }
 
+    fn discounted_estimates(&self, iterations: u64) -> u64 {
+        iterations + self.batch(iterations)
+    }
+
     fn parameters(&self, task: &Task) -> Parameters {
         Parameters::from_iter([("batch".into(), self.batch(task.iterations).into())])
     }

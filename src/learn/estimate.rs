@@ -18,15 +18,15 @@ pub enum Target {
 /// What a learner has found so far.
 #[derive(Clone, Copy, Debug)]
 pub enum Estimate<'a> {
-    /// The optimal Q of each row, up to a constant.
+    /// The optimal Q of each row; at average reward, up to a constant.
     Optimum(&'a [Lanes]),
     /// The values of the task's policy.
     Evaluation {
         /// Per row, r − g + σ(V).
         q: &'a [Lanes],
-        /// Per state, with the first at 0.
+        /// Per state; at average reward, with the first at 0.
         v: &'a [Lanes],
-        /// g.
+        /// g, or 0 under a discount.
         gain: Lanes,
     },
     /// The probability of each row's action.
@@ -43,7 +43,7 @@ pub enum Metric {
     VError,
     /// The error in the gain.
     GainError,
-    /// The optimal gain minus the exact robust gain of the learner's policy.
+    /// What the learner's policy loses, exactly: in gain, or under a discount in V at its worst state.
     PolicyGap,
 }
 

@@ -164,6 +164,11 @@ pub trait Learner: Debug + Send + Sync {
         iterations
     }
 
+    /// The same under a discount, where there is no gain to estimate.
+    fn discounted_estimates(&self, iterations: u64) -> u64 {
+        self.estimates(iterations)
+    }
+
     /// The factor in its cost that theory counts as logarithmic, which `slope` divides out. One
     /// that grows faster than log³ is refused.
     fn log_factor(&self, _iterations: u64) -> f64 {

@@ -1,8 +1,7 @@
-//! Algorithm 1: robust average-reward Q-learning.
+//! Algorithm 1: robust Q-learning.
 
 use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run, Task};
 use crate::Result;
-use crate::model::anchor_row;
 use crate::simd::Lanes;
 
 pub(super) const ALGORITHM: Algorithm = Algorithm {
@@ -43,14 +42,14 @@ impl Learner for QLearning {
     }
 }
 
-/// Q, anchored at its first row unless that is forbidden, and its greatest entry in each state.
+/// Q, anchored as the objective asks, and its greatest entry in each state.
 #[derive(Clone, Debug)]
 pub struct Table {
     /// Per row.
     pub q: Vec<Lanes>,
     /// Per state.
     pub v: Vec<Lanes>,
-    anchor: usize,
+    anchor: Option<usize>,
 }
 
 impl Table {
@@ -59,7 +58,7 @@ impl Table {
         Self {
             q: run.per_row(),
             v: run.per_state(),
-            anchor: anchor_row(run.task.layout, run.task.rewards),
+            anchor: run.task.objective.anchor_row(run.task.layout, run.task.rewards),
         }
     }
 
@@ -67,7 +66,9 @@ impl Table {
     #[inline(always)]
     pub fn update(&mut self, task: &Task, step: f64, sigma: &[Lanes]) {
         let updated = |q: Lanes, reward: f64, sigma: Lanes| q + step * (reward + sigma - q);
-        let anchor = updated(self.q[self.anchor], task.rewards[self.anchor], sigma[self.anchor]);
+        let anchor = self
+            .anchor
+            .map_or(Lanes::ZERO, |row| updated(self.q[row], task.rewards[row], sigma[row]));
         for (value, rows) in self.v.iter_mut().zip(task.layout.by_state()) {
             let mut best = Lanes::splat(f64::NEG_INFINITY);
             for row in rows {

@@ -4,7 +4,7 @@ use super::meter::Meter;
 use super::sampler::{Sampler, Supply};
 use super::{Estimate, Metric, Observer, Step};
 use crate::exact::Problem;
-use crate::model::Layout;
+use crate::model::{Layout, Objective};
 use crate::sample::{Sampling, Seeds};
 use crate::simd::{Cpu, Lanes};
 use crate::{Error, Result};
@@ -16,6 +16,8 @@ pub struct Task<'a> {
     pub layout: &'a Layout,
     /// The reward of each row.
     pub rewards: &'a [f64],
+    /// What it is to maximise.
+    pub objective: Objective,
     /// The policy to evaluate or to start from, as a probability per row.
     pub policy: &'a [f64],
     /// The step size.
@@ -32,6 +34,7 @@ pub struct Run<'a> {
     pub cpu: Cpu,
     sampler: Sampler<'a>,
     meter: Meter<'a>,
+    discounted: Vec<Lanes>,
 }
 
 impl<'a> Run<'a> {
@@ -68,7 +71,7 @@ impl<'a> Run<'a> {
         observer: &'a mut dyn Observer,
     ) -> Self {
         let meter = Meter::new(task.layout.rows(), checkpoints, observer);
-        Self { task, cpu, sampler: Sampler::new(supply), meter }
+        Self { task, cpu, sampler: Sampler::new(supply), meter, discounted: Vec::new() }
     }
 
     /// A zero for each row.
@@ -81,10 +84,11 @@ impl<'a> Run<'a> {
         vec![Lanes::ZERO; self.task.layout.states()]
     }
 
-    /// Writes one estimate of σ(`v`) for each row.
+    /// Writes one estimate of σ(`v`) for each row, so that r + `sigma` is the row's backup. Under a
+    /// discount it is of σ(γ `v`), here and in every other estimate.
     #[inline]
     pub fn estimate(&mut self, v: &[Lanes], sigma: &mut [Lanes]) -> Result<()> {
-        self.sampler.estimator().set_values(v);
+        self.sampler.estimator().set_values(weighted(&self.task, v, &mut self.discounted));
         self.draw(sigma)
     }
 
@@ -92,7 +96,7 @@ impl<'a> Run<'a> {
     pub fn average(&mut self, v: &[Lanes], count: u64) -> Result<Vec<Lanes>> {
         let mut sigma = self.per_row();
         let mut total = self.per_row();
-        self.sampler.estimator().set_values(v);
+        self.sampler.estimator().set_values(weighted(&self.task, v, &mut self.discounted));
         self.cpu.run(
             #[inline(always)]
             || {
@@ -108,13 +112,17 @@ impl<'a> Run<'a> {
 
     /// Sets the values that [`Self::estimate_change`] measures from. They start at 0.
     pub fn set_baseline(&mut self, v: &[Lanes]) {
-        self.sampler.twins(&self.task).baseline.set_values(v);
+        self.sampler.twins(&self.task).baseline.set_values(weighted(
+            &self.task,
+            v,
+            &mut self.discounted,
+        ));
     }
 
     /// Writes σ̂(`v`) − σ̂(baseline) for each row, both from one draw of levels and samples.
     pub fn estimate_change(&mut self, v: &[Lanes], change: &mut [Lanes]) -> Result<()> {
         let twins = self.sampler.twins(&self.task);
-        twins.current.set_values(v);
+        twins.current.set_values(weighted(&self.task, v, &mut self.discounted));
         twins.draw_change(change);
         self.meter.count_sweep()
     }
@@ -173,4 +181,13 @@ impl<'a> Run<'a> {
         self.sampler.estimator().draw(sigma);
         self.meter.count_sweep()
     }
+}
+
+/// The values that nature faces: `v`, or γ `v` written to `scratch`.
+#[inline]
+fn weighted<'a>(task: &Task, v: &'a [Lanes], scratch: &'a mut Vec<Lanes>) -> &'a [Lanes] {
+    let Some(discount) = task.objective.discount() else { return v };
+    scratch.clear();
+    scratch.extend(v.iter().map(|&value| discount * value));
+    scratch
 }

@@ -90,7 +90,11 @@ impl<'a> Sampler<'a> {
         let empirical = self.empirical.get_or_insert_with(|| Empirical::new(sampling, seeds));
         empirical.grow_to(per_row);
         for (lane, model) in empirical.models(task.layout, task.rewards).enumerate() {
-            see(lane, Problem { model: &model?, ball: sampling.ball }.solve(None))?;
+            see(
+                lane,
+                Problem { model: &model?.with_objective(task.objective), ball: sampling.ball }
+                    .solve(None),
+            )?;
         }
         Ok(())
     }

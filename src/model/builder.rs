@@ -1,6 +1,6 @@
 //! The one way into a [`Model`], so that every format gets the same checks.
 
-use super::{Layout, MAX_STATES, MAX_TRANSITIONS, Model, Names, Slots, SparseRows};
+use super::{Layout, MAX_STATES, MAX_TRANSITIONS, Model, Names, Objective, Slots, SparseRows};
 use crate::text::counted;
 use crate::{Error, Result};
 
@@ -125,7 +125,8 @@ impl ModelBuilder {
             notes: Vec::from_iter((missing > 0).then_some(note)),
             layout: Layout::new(self.actions),
             rewards: self.rewards,
-            transitions: self.transitions,
+            transitions: self.transitions.into(),
+            objective: Objective::default(),
             names: Names::Ids { first_state: 0, actions: self.slots.of_row.clone() },
             slots: self.slots,
             distances: None,

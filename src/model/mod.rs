@@ -10,6 +10,7 @@ mod export;
 mod families;
 mod layout;
 mod names;
+mod objective;
 mod penalties;
 mod policy;
 mod policy_file;
@@ -25,7 +26,8 @@ pub use builder::ModelBuilder;
 pub use distances::Distances;
 pub use layout::Layout;
 pub use names::ActionName;
-pub(crate) use penalties::{anchor_row, best_rewards, reward_unit};
+pub use objective::Objective;
+pub(crate) use penalties::{best_rewards, reward_unit};
 pub use policy::Policy;
 pub use source::ModelSource;
 pub use sparse::{Row, SparseRows};
@@ -53,7 +55,8 @@ pub struct Model {
     pub notes: Vec<String>,
     layout: Layout,
     rewards: Vec<f64>,
-    transitions: SparseRows,
+    transitions: Arc<SparseRows>,
+    objective: Objective,
     names: Names,
     slots: Slots,
     distances: Option<Arc<Distances>>,
@@ -105,6 +108,17 @@ impl Model {
     /// The same model with other rewards.
     pub(crate) fn with_rewards(&self, rewards: Vec<f64>) -> Self {
         Self { rewards, ..self.clone() }
+    }
+
+    /// What the agent maximises.
+    pub fn objective(&self) -> Objective {
+        self.objective
+    }
+
+    /// The same model under another objective.
+    #[must_use]
+    pub fn with_objective(self, objective: Objective) -> Self {
+        Self { objective, ..self }
     }
 
     /// The next-state distribution of each row.

@@ -19,8 +19,8 @@ pub fn reward_unit(layout: &Layout, rewards: &[f64]) -> f64 {
     Some(high - low).filter(is_gap).or_else(least_gap).unwrap_or(0.0)
 }
 
-/// The row at which Q is held at 0: the first, or its state's best paid if that one is forbidden.
-pub fn anchor_row(layout: &Layout, rewards: &[f64]) -> usize {
+/// The first row, or its state's best paid if that one is forbidden.
+pub(super) fn first_allowed_row(layout: &Layout, rewards: &[f64]) -> usize {
     let own = &rewards[layout.rows_of(0)];
     let best = extremes(own).1;
     if own[0] == best || best - own[0] <= FAR_BELOW * reward_unit(layout, rewards) {

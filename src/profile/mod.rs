@@ -114,7 +114,7 @@ impl Profile {
             return Err(Error::input(&model.name, problem));
         }
         let problem = Problem { model, ball: &*set.ball };
-        let v = problem.solve(None)?.v;
+        let v = problem.next_values(&problem.solve(None)?.v);
         let mut profile = Self {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").to_owned(),

@@ -3,7 +3,7 @@
 use rand::Rng;
 
 use super::{Simulator, Stream};
-use crate::model::Layout;
+use crate::model::{Layout, Objective};
 
 /// A generative model with no transition matrix: anything that can draw a next state.
 ///
@@ -40,6 +40,11 @@ pub trait Simulate: Sync {
 
     /// r(s, a).
     fn reward(&self, state: usize, action: usize) -> f64;
+
+    /// What the agent maximises.
+    fn objective(&self) -> Objective {
+        Objective::AverageReward
+    }
 
     /// Draws a next state, taking all its randomness from `rng` so that seeds repeat.
     fn next_state(&self, state: usize, action: usize, rng: &mut dyn Rng) -> usize;

@@ -2,7 +2,7 @@
 
 use super::transport::Knapsack;
 use super::{Ball, Corner, Margin, Structure, Values};
-use crate::model::{Model, Row};
+use crate::model::{Model, Row, SparseRows};
 
 /// Nature, facing one vector of values.
 ///
@@ -70,6 +70,16 @@ impl<'a> Adversary<'a> {
     /// That of each row in turn.
     pub fn rows<'b>(&'b self, model: &'b Model) -> impl Iterator<Item = Support<'b>> {
         (0..model.layout().rows()).map(|row| self.of(model, row))
+    }
+
+    /// The worst-case distribution of each of `model`'s rows.
+    pub fn worst_rows(&self, model: &Model) -> SparseRows {
+        let mut rows = SparseRows::default();
+        for support in self.rows(model) {
+            support.worst(|next, probability| rows.push(next, probability));
+            rows.end_row();
+        }
+        rows
     }
 }
 

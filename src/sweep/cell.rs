@@ -130,7 +130,14 @@ impl Cell {
             .map_or(Step::UNUSED, |(scale, offset)| Step { scale, offset });
         let layout = self.instance.model.layout();
         let rewards = self.instance.model.rewards();
-        Task { layout, rewards, policy: &self.policy.0, step, iterations }
+        Task {
+            layout,
+            rewards,
+            objective: self.method.objective,
+            policy: &self.policy.0,
+            step,
+            iterations,
+        }
     }
 
     pub(super) fn runs(&self) -> impl Iterator<Item = &[u64]> {

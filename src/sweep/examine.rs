@@ -141,7 +141,7 @@ impl<'a> Examiner<'a> {
 
     /// Whether it draws no samples, as an actor with an exact critic does not.
     fn is_noiseless(&self) -> bool {
-        self.method.learner.estimates(self.method.iterations) == 0
+        self.method.estimates(self.method.iterations) == 0
     }
 
     fn rule(&self) -> Rule {
@@ -173,7 +173,7 @@ impl<'a> Examiner<'a> {
         if !is_covered || !(is_small || iterations >= LEAST_PREDICTED_ITERATIONS) {
             return None;
         }
-        let v = &self.answer.solution.v;
+        let v = &self.answer.next_values;
         let is_linear = self.solved.set.ball.structure().is_linear();
         let own = match self.rule() {
             Rule::Batch(1) if is_linear => Some(self.one_estimate()),
@@ -200,7 +200,7 @@ impl<'a> Examiner<'a> {
     /// The variances of an estimate if σ were linear in the row.
     fn one_estimate(&self) -> Variances {
         let mut variances =
-            Variances::of_one_sample(self.solved.problem(), &self.answer.solution.v);
+            Variances::of_one_sample(self.solved.problem(), &self.answer.next_values);
         let size = if self.is_noiseless() { f64::INFINITY } else { self.batch_size() };
         variances.0.iter_mut().for_each(|variance| *variance /= size);
         variances
@@ -214,7 +214,7 @@ impl<'a> Examiner<'a> {
     pub fn expectations(&self, limit: Option<&Limit>, horizon: u64) -> Result<Vec<Expectation>> {
         let metrics = &self.method.metrics;
         let noises = self.noises(limit);
-        let rare = theory::rare_event(&self.solved, &self.answer.solution.v)
+        let rare = theory::rare_event(&self.solved, &self.answer.next_values)
             .filter(|_| !self.is_noiseless());
         let floors = self.floors()?;
         let is_step_too_small = self.is_step_too_small()?;
@@ -258,13 +258,14 @@ impl<'a> Examiner<'a> {
 
     /// The limit of N(ε) ε².
     fn constant(&self, limit: &Limit, metric: Metric) -> Option<f64> {
-        // A critic sweeps T times for V, as often again for the gain, and once more for Q.
+        // A critic sweeps T times for V and as often again for the gain. Its Q takes the whole run.
         let passes = match metric {
-            Metric::QError if self.answer.is_optimum => 1.0,
+            Metric::PolicyGap => return None,
+            _ if self.answer.is_optimum => 1.0,
             Metric::VError => 1.0,
             Metric::GainError => 2.0,
-            Metric::QError if self.method.learner.fixed_sizes().batch.is_none() => 3.0,
-            Metric::QError | Metric::PolicyGap => return None,
+            Metric::QError if self.method.learner.fixed_sizes().batch.is_some() => return None,
+            Metric::QError => self.method.estimates(1) as f64,
         };
         let per_sweep = self.solved.model.layout().rows() as f64 * self.rule().mean_samples();
         Some(passes * per_sweep * limit.noise.of(metric))
@@ -323,9 +324,9 @@ impl<'a> Examiner<'a> {
     fn diagnostics(&self, limit: Option<&Limit>) -> Result<Diagnostics> {
         let model = &self.solved.model;
         let solution = &self.answer.solution;
-        let nature = Adversary::new(&*self.solved.set.ball, &solution.v);
+        let nature = Adversary::new(&*self.solved.set.ball, &self.answer.next_values);
         let margins = nature.rows(model).map(|support| support.margin().deviations);
-        let rare_event = theory::rare_event(&self.solved, &solution.v).map(|own| {
+        let rare_event = theory::rare_event(&self.solved, &self.answer.next_values).map(|own| {
             (
                 format!(
                     "{} leads to state {}",

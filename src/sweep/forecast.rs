@@ -82,7 +82,7 @@ impl Cell {
     pub fn expected_samples(&self) -> f64 {
         let per_row = |&budget: &u64| {
             let per_estimate = self.method.rule(self.ball(), budget).mean_samples();
-            self.method.learner.estimates(budget) as f64 * per_estimate
+            self.method.estimates(budget) as f64 * per_estimate
         };
         self.runs().filter_map(<[u64]>::last).map(per_row).sum::<f64>()
             * self.instance.model.layout().rows() as f64

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::input::{Data, Settings, Value};
 use crate::learn::Target;
 use crate::learn::{Algorithm, Convergence, Learner, MAX_ITERATIONS, Metric, Run, Step};
+use crate::model::Objective;
 use crate::sample::{MAX_LEVEL, MAX_MINIBATCH, Rule, Sampling, Source};
 use crate::sets::{Ball, Contamination};
 use crate::simd::Cpu;
@@ -39,6 +40,7 @@ pub(super) struct Method {
     pub algorithm: Algorithm,
     pub learner: Arc<dyn Learner>,
     pub target: Target,
+    pub objective: Objective,
     pub settings: Settings,
     /// The largest budget. If it is automatic, this is 1 until it has been chosen.
     pub iterations: u64,
@@ -54,7 +56,11 @@ pub(super) struct Method {
 }
 
 impl Method {
-    pub fn new(settings: &Settings, algorithms: &[Algorithm]) -> Result<Self> {
+    pub fn new(
+        settings: &Settings,
+        algorithms: &[Algorithm],
+        objective: Objective,
+    ) -> Result<Self> {
         let kinds: Vec<_> =
             algorithms.iter().map(|algorithm| (algorithm.name, algorithm.keys)).collect();
         let algorithm = algorithms[settings.kind(&SHARED_KEYS, &kinds)?];
@@ -79,6 +85,7 @@ impl Method {
         Ok(Self {
             algorithm,
             target: learner.target().unwrap_or(algorithm.implied_target()),
+            objective,
             learner: learner.into(),
             minibatch: settings.optional("minibatch", |size| size.integer(1..=MAX_MINIBATCH))?,
             is_robust: settings.optional("robust", Value::flag)?.unwrap_or(true),
@@ -184,17 +191,25 @@ impl Method {
         budgets
     }
 
+    /// The estimates per row in a run of this length.
+    pub fn estimates(&self, iterations: u64) -> u64 {
+        match self.objective {
+            Objective::AverageReward => self.learner.estimates(iterations),
+            Objective::Discounted(_) => self.learner.discounted_estimates(iterations),
+        }
+    }
+
     /// The progress, in sweeps, that a run with these checkpoints will report.
     pub fn work(&self, checkpoints: &[u64]) -> u64 {
         match self.learner.is_model_based() {
             true => Run::SWEEPS_PER_SOLUTION * checkpoints.len() as u64,
-            false => self.learner.estimates(checkpoints[checkpoints.len() - 1]),
+            false => self.estimates(checkpoints[checkpoints.len() - 1]),
         }
     }
 
     /// Refuses a run whose sample count would not fit its 64-bit column.
     pub fn check_size(&self, rows: usize) -> Result<()> {
-        let estimates = self.learner.estimates(self.iterations) as f64 * rows as f64;
+        let estimates = self.estimates(self.iterations) as f64 * rows as f64;
         if estimates * self.minibatch.unwrap_or(1) as f64 <= 1e17 {
             return Ok(());
         }

@@ -65,7 +65,7 @@ impl Plan {
         earlier: &[CellRecord],
         watcher: &dyn Watcher,
     ) -> Result<Self> {
-        let method = |settings| Method::new(settings, algorithms).map(Arc::new);
+        let method = |settings| Method::new(settings, algorithms, Default::default()).map(Arc::new);
         let methods = sweep.algorithms.iter().map(method).collect::<Result<Vec<_>>>()?;
         let mut attachments = Vec::new();
         let mut drafts = Vec::new();

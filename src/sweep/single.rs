@@ -68,7 +68,7 @@ impl Learned {
         seed: u64,
         watcher: &dyn Watcher,
     ) -> Result<Self> {
-        let mut method = Method::new(settings, algorithms)?;
+        let mut method = Method::new(settings, algorithms, model.objective())?;
         method.require_iterations()?;
         method.check_size(model.layout().rows())?;
         // Only gains are wanted, and they mean something even where V is not unique.
@@ -140,7 +140,7 @@ impl Found {
         seed: u64,
         watcher: &dyn Watcher,
     ) -> Result<Self> {
-        let method = Method::new(settings, &ALGORITHMS)?;
+        let method = Method::new(settings, &ALGORITHMS, simulator.objective())?;
         let layout = simulator.layout();
         method.require_iterations()?;
         let needs_model = |what: &str| {
@@ -166,6 +166,7 @@ impl Found {
         let task = Task {
             layout,
             rewards: &rewards,
+            objective: method.objective,
             policy: &uniform.0,
             step,
             iterations: method.iterations,

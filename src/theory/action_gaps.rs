@@ -71,8 +71,9 @@ fn follow(recursion: &Recursion, step: Step, steps: usize, seed: u64, sums: &mut
     // the diffusion would only creep.
     let first_error =
         |row: usize| step.at(0) * recursion.rewards[row] - recursion.truth.solution.q[row];
+    let origin = if recursion.is_anchored() { first_error(0) } else { 0.0 };
     for (row, z) in real.z.iter_mut().enumerate() {
-        *z = Lanes::splat(step.offset.sqrt() * (first_error(row) - first_error(0)));
+        *z = Lanes::splat(step.offset.sqrt() * (first_error(row) - origin));
     }
     for taken in 1..=steps {
         let time = step.offset * libm::exp(taken as f64 * STEP / step.scale);

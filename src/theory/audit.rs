@@ -104,7 +104,7 @@ impl Audit {
         }
         self.action_gaps = problem.action_gaps(&optimum);
         self.min_action_gap = self.action_gaps.iter().flatten().copied().reduce(f64::min);
-        let nature = Adversary::new(problem.ball, &optimum.v);
+        let nature = Adversary::new(problem.ball, &problem.next_values(&optimum.v));
         for (row, support) in nature.rows(model).enumerate() {
             if support.margin().is_kink() {
                 let state = model.layout().locate(row).0;

@@ -108,7 +108,7 @@ impl<'a> Paths<'a> {
         for (force, deviation) in self.force.iter_mut().zip(&self.recursion.deviations) {
             *force = strength * deviation * self.normals.next();
         }
-        let anchor = self.force[0];
+        let anchor = if self.recursion.is_anchored() { self.force[0] } else { Lanes::ZERO };
         self.force.iter_mut().for_each(|force| *force -= anchor);
     }
 

@@ -12,7 +12,7 @@ use crate::simd::LANES;
 /// taken at the true values, and paid to it as a reward.
 pub fn biased_limit(instance: &Instance, truth: &Truth, size: u64) -> Result<Option<Solution>> {
     let ball = &*instance.set.ball;
-    let nature = Adversary::new(ball, &truth.solution.v);
+    let nature = Adversary::new(ball, &truth.next_values);
     let bias = |support: Support| -> f64 {
         support.corners().iter().filter(|own| own.is_felt()).map(|own| own.bias(size)).sum()
     };

@@ -38,7 +38,6 @@ impl<'a> Judge<'a> {
     /// The error of `estimate` in each lane.
     pub fn errors(&mut self, metric: Metric, estimate: Estimate) -> Result<Lanes> {
         let truth = &self.truth.solution;
-        let anchor = self.truth.anchor;
         let distance = |exact: &[f64], own: &[Lanes]| {
             self.largest(exact.iter().copied().zip(own.iter().copied()))
         };
@@ -50,13 +49,7 @@ impl<'a> Judge<'a> {
                         .into(),
                 ));
             }
-            (Metric::QError, Estimate::Optimum(q)) => self.largest(
-                truth
-                    .q
-                    .iter()
-                    .zip(q)
-                    .map(|(exact, &own)| (exact - truth.q[anchor], own - q[anchor])),
-            ),
+            (Metric::QError, Estimate::Optimum(q)) => self.anchored(&truth.q, q, self.truth.anchor),
             (Metric::QError, Estimate::Evaluation { q, .. }) => distance(&truth.q, q),
             (Metric::VError, Estimate::Evaluation { v, .. }) => distance(&truth.v, v),
             (Metric::GainError, Estimate::Evaluation { gain, .. }) => {
@@ -80,6 +73,15 @@ impl<'a> Judge<'a> {
         })
     }
 
+    /// The largest difference once both sides are measured from their entry at `anchor`.
+    fn anchored(&self, exact: &[f64], own: &[Lanes], anchor: Option<usize>) -> Lanes {
+        let exact_origin = anchor.map_or(0.0, |at| exact[at]);
+        let own_origin = anchor.map_or(Lanes::ZERO, |at| own[at]);
+        self.largest(
+            exact.iter().zip(own).map(|(exact, &own)| (exact - exact_origin, own - own_origin)),
+        )
+    }
+
     /// Per lane, the largest difference within any pair. It is infinite if any is NaN, and 0 if all
     /// are mere rounding.
     fn largest(&self, pairs: impl Iterator<Item = (f64, Lanes)>) -> Lanes {
@@ -99,8 +101,8 @@ impl<'a> Judge<'a> {
         pairs.map(difference).fold(Lanes::ZERO, Lanes::max)
     }
 
-    /// g* minus the policy's exact robust gain; 0 if the certificates cannot tell them apart.
-    fn gap(&mut self, policy: &Policy) -> Result<f64> {
+    /// The policy's `policy_gap`.
+    pub fn gap(&mut self, policy: &Policy) -> Result<f64> {
         let optimum = &self.truth.solution;
         let layout = self.instance.model.layout();
         if *policy == optimum.policy {
@@ -114,10 +116,7 @@ impl<'a> Judge<'a> {
         (self.progress)(0)?;
         // Always starting from V* makes the result depend on the policy alone.
         let solver = self.solver.get_or_insert_with(|| Solver::new(self.instance.problem()));
-        let (gain, error) = solver.least_gain(policy, &optimum.v)?;
-        let gap = optimum.gain - gain;
-        let gap =
-            if gap > error + optimum.residual + f64::EPSILON * gain.abs() { gap } else { 0.0 };
+        let gap = solver.shortfall(policy, optimum)?;
         self.known_gaps
             .extend(actions.filter(|actions| actions.len() < 10_000).map(|actions| (actions, gap)));
         Ok(gap)

@@ -17,10 +17,11 @@ pub(super) fn draw(
     let root = cholesky(&covariance(recursion, scale)?);
     let mut source = Normals::new(0);
     let mut normals = vec![Lanes::ZERO; root.nrows()];
-    let mut z = vec![Lanes::ZERO; root.nrows() + 1];
+    let mut z = vec![Lanes::ZERO; recursion.rows()];
+    let first = recursion.rows() - root.nrows();
     for _ in 0..draws {
         normals.fill_with(|| source.next());
-        for (known, (z, weights)) in (1..).zip(z[1..].iter_mut().zip(root.rows())) {
+        for (known, (z, weights)) in (1..).zip(z[first..].iter_mut().zip(root.rows())) {
             let terms = weights.iter().zip(&normals[..known]);
             *z = terms.fold(Lanes::ZERO, |sum, (&weight, &normal)| sum + weight * normal);
         }
@@ -29,21 +30,23 @@ pub(super) fn draw(
     Some(())
 }
 
-/// The anchor's own error is always 0, so its row and column are left out.
+/// An anchor's own error is always 0, so its row and column are left out.
 fn covariance(recursion: &Recursion, scale: f64) -> Option<Matrix> {
-    let size = recursion.rows() - 1;
+    let first = usize::from(recursion.is_anchored());
+    let size = recursion.rows() - first;
     let mut drift = Matrix::zeros((size, size));
-    let mut unit = vec![Lanes::ZERO; size + 1];
+    let mut unit = vec![Lanes::ZERO; recursion.rows()];
     let mut image = unit.clone();
     let mut values = Vec::new();
-    for (column, mut entries) in (1..).zip(drift.columns_mut()) {
+    for (column, mut entries) in (first..).zip(drift.columns_mut()) {
         unit[column] = Lanes::splat(1.0);
         recursion.drift(scale, None, &unit, &mut values, &mut image);
-        entries.iter_mut().zip(&image[1..]).for_each(|(entry, image)| *entry = image[0]);
+        entries.iter_mut().zip(&image[first..]).for_each(|(entry, image)| *entry = image[0]);
         unit[column] = Lanes::ZERO;
     }
     let variance = |row: usize| recursion.deviations[row].powi(2);
-    let noise = |(i, j)| scale * (variance(0) + f64::from(i == j) * variance(i + 1));
+    let shared = if recursion.is_anchored() { variance(0) } else { 0.0 };
+    let noise = |(i, j)| scale * (shared + f64::from(i == j) * variance(first + i));
     lyapunov(&drift, &Matrix::from_shape_fn((size, size), noise))
 }
 

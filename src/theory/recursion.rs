@@ -3,7 +3,7 @@
 //! With steps c / t, Z = √t (Q_t − Q*) is a diffusion in the time τ = c log t:
 //!
 //! ```text
-//! dZ = (P V(Z) − Z + Z / 2c) dτ + √c σ dW,    less its first row
+//! dZ = (γ P V(Z) − Z + Z / 2c) dτ + √c σ dW,    at average reward less its first row
 //! ```
 //!
 //! P is the worst-case rows at V*, and σ² the variance of each row's estimate. V(Z) is the policy's
@@ -15,7 +15,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::{Instance, Truth, diffusion, lyapunov};
 use crate::learn::Metric;
-use crate::model::{Layout, SparseRows, extremes};
+use crate::model::{Layout, Objective, SparseRows, extremes};
 use crate::simd::{Cpu, LANES, Lanes};
 
 /// The limit of T E[error²] for each metric, where a critic's batch is T.
@@ -50,6 +50,7 @@ pub enum Precision {
 pub struct Recursion<'a> {
     pub(super) deviations: Vec<f64>,
     layout: &'a Layout,
+    objective: Objective,
     pub(super) rewards: &'a [f64],
     pub(super) truth: &'a Truth,
     worst: SparseRows,
@@ -69,6 +70,7 @@ impl<'a> Recursion<'a> {
         Self {
             deviations: variances.iter().map(|variance| variance.sqrt()).collect(),
             layout,
+            objective: instance.model.objective(),
             rewards: instance.model.rewards(),
             truth,
             worst: instance.problem().worst_rows(&truth.solution.v),
@@ -81,7 +83,7 @@ impl<'a> Recursion<'a> {
     pub fn noise(&self, scale: f64, precision: Precision) -> Option<Noise> {
         let mut squares = Squares::new(self);
         match (self.rows(), precision) {
-            (1, _) => return Some(Noise::default()),
+            (1, _) if self.is_anchored() => return Some(Noise::default()),
             (..=lyapunov::MOST_ROWS, Precision::Rough) => {
                 lyapunov::draw(self, scale, 256, |z| squares.add(z))?
             }
@@ -96,7 +98,13 @@ impl<'a> Recursion<'a> {
 
     /// The square of `q_error`, summed over the lanes.
     pub(super) fn square_error(&self, z: &[Lanes]) -> f64 {
-        largest_square(z.iter().map(|&own| own - z[self.truth.anchor]))
+        let origin = self.truth.anchor.map_or(Lanes::ZERO, |row| z[row]);
+        largest_square(z.iter().map(|&own| own - origin))
+    }
+
+    /// Whether Z is held at 0 in its first row.
+    pub(super) fn is_anchored(&self) -> bool {
+        self.objective.has_gain()
     }
 
     pub(super) fn rows(&self) -> usize {
@@ -122,7 +130,8 @@ impl<'a> Recursion<'a> {
             #[inline(always)]
             || {
                 self.values(iterations, z, values);
-                let anchor = self.next_value(0, values);
+                let anchor =
+                    if self.is_anchored() { self.next_value(0, values) } else { Lanes::ZERO };
                 let pull = 1.0 - 0.5 / scale;
                 for (row, (drift, &z)) in drift.iter_mut().zip(z).enumerate() {
                     *drift = self.next_value(row, values) - anchor - pull * z;
@@ -151,7 +160,7 @@ impl<'a> Recursion<'a> {
         for (next, probability) in self.worst.row(row).entries() {
             sum += probability * values[next];
         }
-        sum
+        self.objective.weight() * sum
     }
 }
 
@@ -182,7 +191,7 @@ impl<'a> Squares<'a> {
     fn add_critic(&mut self, z: &[Lanes]) {
         let Self { recursion, normals, values, sums, .. } = self;
         recursion.values(None, z, values);
-        let anchor = values[0];
+        let anchor = recursion.objective.anchor_state().map_or(Lanes::ZERO, |state| values[state]);
         values.iter_mut().for_each(|value| *value -= anchor);
         let mut sigma = |row: usize| {
             recursion.next_value(row, values) + recursion.deviations[row] * normals.next()
@@ -191,7 +200,11 @@ impl<'a> Squares<'a> {
         for (row, &share) in recursion.truth.solution.policy.0.iter().enumerate() {
             gain += share * sigma(row);
         }
-        let gain = (1.0 / values.len() as f64) * gain;
+        let gain = if recursion.objective.has_gain() {
+            (1.0 / values.len() as f64) * gain
+        } else {
+            Lanes::ZERO
+        };
         sums.q += largest_square((0..recursion.rows()).map(|row| sigma(row) - gain));
         sums.v += largest_square(values.iter().copied());
         sums.gain += largest_square([gain]);

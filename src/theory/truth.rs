@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Assumptions, PaperSet, Tuning};
 use crate::exact::{Approximation, Problem, Solution};
-use crate::model::{Model, Policy, anchor_row, extremes};
+use crate::model::{Model, Policy, extremes};
 use crate::sets::UncertaintySet;
 use crate::simd::Cpu;
 use crate::{Error, Result};
@@ -32,8 +32,10 @@ pub struct Truth {
     pub solution: Solution,
     /// An error below this is the rounding of a long run, and counts as 0.
     pub resolution: f64,
-    /// The row that an optimal Q and its estimate are both measured from.
-    pub anchor: usize,
+    /// The row that an optimal Q and its estimate are both measured from, if any.
+    pub anchor: Option<usize>,
+    /// The values that nature faces at the solution.
+    pub next_values: Vec<f64>,
     pub is_optimum: bool,
     is_unique: OnceLock<Result<bool>>,
     rough_gap: OnceLock<Approximation>,
@@ -99,8 +101,12 @@ impl Instance {
         ))
     }
 
-    /// The spectral gap of the worst-case chain. It gets more work if a step will be set from it.
+    /// The spectral gap of the Bellman operator at the solution: the worst-case chain's, or 1 − γ.
+    /// It gets more work if a step will be set from it.
     pub fn gap(&self, truth: &Truth, is_for_tuning: bool) -> Approximation {
+        if let Some(discount) = self.model.objective().discount() {
+            return Approximation { value: 1.0 - discount, is_exact: true };
+        }
         let (known, dense_states) = match is_for_tuning {
             true => (&truth.tuning_gap, Approximation::DENSE_STATES),
             false => (&truth.rough_gap, CHEAP_DENSE_STATES),
@@ -118,8 +124,9 @@ impl Instance {
         let is_optimum = policy.is_none();
         let remote = remote_rows(self.problem(), &solution, REMOTE / 2.0);
         let resolution = 1e-11 * typical_size(&solution, self.model.rewards(), &remote);
-        let anchor = anchor_row(self.model.layout(), self.model.rewards());
+        let anchor = self.model.objective().anchor_row(self.model.layout(), self.model.rewards());
         Ok(Arc::new(Truth {
+            next_values: self.problem().next_values(&solution.v),
             solution,
             resolution,
             anchor,

@@ -42,7 +42,7 @@ impl Tuning {
                     .into(),
             ));
         }
-        let variances = Variances::of_one_sample(instance.problem(), &truth.solution.v);
+        let variances = Variances::of_one_sample(instance.problem(), &truth.next_values);
         let by_gap = Self { step: step_at(rung_above(1.0 / gap)), noise: None };
         if variances.largest() == 0.0 {
             return Ok(by_gap);
@@ -73,6 +73,7 @@ fn forgets_soon(instance: &Instance, truth: &Truth, step: Step, noise: Noise, cp
     let task = Task {
         layout: instance.model.layout(),
         rewards: instance.model.rewards(),
+        objective: instance.model.objective(),
         policy: &truth.solution.policy.0,
         step,
         iterations: 0,

@@ -43,6 +43,7 @@ fn a_long_run_allocates_no_more_than_a_short_one() {
                 let task = Task {
                     layout: model.layout(),
                     rewards: model.rewards(),
+                    objective: model.objective(),
                     policy: &policy.0,
                     step,
                     iterations,

@@ -25,6 +25,8 @@ pub(super) struct Attempt {
 
 #[derive(Debug, Default)]
 pub(super) struct Krylov {
+    /// The rate at which the objective's discount makes every state leave.
+    drag: f64,
     x: Vec<f64>,
     residual: Vec<f64>,
     /// Search directions and their images, which are orthogonal, with each image's squared length.
@@ -32,6 +34,10 @@ pub(super) struct Krylov {
 }
 
 impl Krylov {
+    pub fn new(drag: f64) -> Self {
+        Self { drag, ..Self::default() }
+    }
+
     pub fn solution(&self) -> &[f64] {
         &self.x
     }
@@ -60,6 +66,7 @@ impl Krylov {
             let (direction, image, length) = &mut newest[0];
             // A state that rarely leaves must move far to change its own equation.
             for ((z, r), &leaving) in direction.iter_mut().zip(&self.residual).zip(&chain.leaving) {
+                let leaving = leaving + self.drag;
                 *z = if leaving > 0.0 { r / leaving } else { *r };
             }
             parallel::fill(image, |state| {

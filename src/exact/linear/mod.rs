@@ -16,13 +16,20 @@ pub(super) struct LinearSolver {
     /// Set once a few Krylov steps have proved too weak for this problem.
     pub is_hard: bool,
     is_too_dense: bool,
+    /// The part of λ that comes from the objective's discount.
+    drag: f64,
     krylov: krylov::Krylov,
     reduction: elimination::Reduction,
 }
 
 impl LinearSolver {
+    pub fn new(drag: f64) -> Self {
+        Self { drag, krylov: krylov::Krylov::new(drag), ..Self::default() }
+    }
+
     /// Replaces b by x, to within a residual of `goal`. Returns the work done, in entries visited.
     pub fn solve(&mut self, chain: &Chain, discount: f64, b: &mut [f64], goal: f64) -> usize {
+        let discount = discount + self.drag;
         let mut work = 0;
         self.is_too_dense &= self.is_hard;
         if chain.states() > SMALL && !self.is_hard {

@@ -93,6 +93,11 @@ impl Solver<'_> {
     /// Of the states that are ever left, the one whose equation has the smallest terms. Its
     /// neighbours are where digits matter most.
     fn calmest_state(&self) -> usize {
+        if self.drag > 0.0 {
+            // Other values are found from the anchor's, so under a discount that must be small.
+            let size = |&state: &usize| self.value(state, self.residual[self.anchor]).abs();
+            return (0..self.v.len()).min_by(|a, b| size(a).total_cmp(&size(b))).unwrap_or(0);
+        }
         let size = |&state: &usize| {
             let exits = self.chain.exits(state).entries();
             let change: f64 = exits.map(|(next, p)| p * (self.v[next] - self.v[state]).abs()).sum();
@@ -117,6 +122,14 @@ impl Solver<'_> {
     /// Whether a solution's gain stands. Seen from far away, a closed class has no digits left for
     /// its gain or for its choice of actions, so it is then solved again from within.
     fn confirm(&mut self, optimising: bool, discount: f64) -> bool {
+        if self.drag > 0.0 {
+            // Under a discount every state counts, and each equation holds.
+            self.back_up(optimising, 0.0);
+            let gain = self.residual[self.anchor];
+            let reach = self.spread(&self.residual) + self.rounding[self.anchor];
+            self.certificate = [gain - reach, gain, gain + reach];
+            return true;
+        }
         let from_afar = self.certify(optimising);
         if from_afar.is_sound && ROUNDING * self.v[from_afar.home].abs() <= from_afar.allowed {
             return true;
@@ -197,7 +210,7 @@ impl Solver<'_> {
 
     fn row_rounding(&self, state: usize, row: usize) -> f64 {
         let model = self.problem.model;
-        let mut size = (model.rewards()[row] - self.centre).abs();
+        let mut size = (model.rewards()[row] - self.centre).abs() + self.drag * self.v[state].abs();
         let mut add = |next: usize, p: f64| {
             size +=
                 if next == state { 0.0 } else { p * (self.v[next].abs() + self.v[state].abs()) };

@@ -11,6 +11,9 @@
 //! one stage does the work of 1/λ sweeps of damped value iteration. Only the undiscounted
 //! certificate, the span of H V − V, decides when to stop.
 //!
+//! A discount γ only adds the term −κ V to H V − V, with κ = (1 − γ) / γ. The V here is then γ times
+//! the discounted values, less their common part g / κ, so no digits are lost as γ nears 1.
+//!
 //! One tolerance serves every state of most models. Where it turns out loose against the rewards
 //! that are really collected, the [`careful`] stages take over.
 
@@ -19,7 +22,7 @@ mod careful;
 use super::chain::Chain;
 use super::linear::LinearSolver;
 use super::{Problem, Solution, graph, parallel};
-use crate::model::{Policy, best_rewards, extremes, span};
+use crate::model::{Policy, ROUNDING, best_rewards, extremes, span};
 use crate::sets::Adversary;
 use crate::{Error, Result};
 
@@ -40,6 +43,8 @@ const MOST_WORK: usize = 20_000_000_000;
 pub struct Solver<'a> {
     problem: Problem<'a>,
     nature: Adversary<'a>,
+    /// κ, which is 0 at average reward.
+    drag: f64,
     /// The state whose value is held at 0.
     anchor: usize,
     /// In the careful stages, how much rounding can move each state's residual. Otherwise empty.
@@ -73,8 +78,11 @@ impl<'a> Solver<'a> {
         let layout = problem.model.layout();
         let zeros = vec![0.0; layout.states()];
         let best = best_rewards(layout, problem.model.rewards());
+        let weight = problem.model.objective().weight();
+        let drag = (1.0 - weight) / weight;
         Self {
             problem,
+            drag,
             nature: Adversary::new(problem.ball, &zeros),
             anchor: 0,
             rounding: Vec::new(),
@@ -85,7 +93,7 @@ impl<'a> Solver<'a> {
             scale: 0.0,
             policy: Policy(vec![0.0; layout.rows()]),
             chain: Chain::default(),
-            linear: LinearSolver::default(),
+            linear: LinearSolver::new(drag),
             v: zeros.clone(),
             stage_start: zeros.clone(),
             advantage: vec![0.0; layout.rows()],
@@ -101,7 +109,7 @@ impl<'a> Solver<'a> {
             return Err(self.several_gains());
         }
         let [low, gain, high] = self.certificate;
-        let v: Vec<_> = self.v.iter().map(|value| value - self.v[0]).collect();
+        let v: Vec<_> = (0..self.v.len()).map(|state| self.value(state, gain)).collect();
         let mut q = self.advantage.clone();
         for (rows, value) in self.problem.model.layout().by_state().zip(&v) {
             q[rows].iter_mut().for_each(|q| *q += value - gain);
@@ -110,7 +118,20 @@ impl<'a> Solver<'a> {
             None if self.rounding.is_empty() => self.first_best_actions(),
             _ => self.policy.clone(),
         };
-        Ok(Solution { gain: gain + self.centre, v, q, policy, residual: high - low })
+        Ok(match self.problem.model.objective().discount() {
+            None => Solution { gain: gain + self.centre, v, q, policy, residual: high - low },
+            Some(discount) => {
+                Solution { gain: 0.0, v, q, policy, residual: (high - low) / (1.0 - discount) }
+            }
+        })
+    }
+
+    /// A state's value as the objective defines it, if g is `gain` above the centre.
+    fn value(&self, state: usize, gain: f64) -> f64 {
+        match self.problem.model.objective().discount() {
+            None => self.v[state] - self.v[0],
+            Some(discount) => self.v[state] / discount + (gain + self.centre) / (1.0 - discount),
+        }
     }
 
     /// The robust gain of `policy` from its worst start state, and a bound on that figure's error.
@@ -126,9 +147,25 @@ impl<'a> Solver<'a> {
         Ok((self.residual[poorest] + self.centre, self.noise_at(poorest) + self.tolerance()))
     }
 
+    /// What `policy` loses against `optimum` from its worst start: in gain, or under a discount in
+    /// value. It is 0 if the certificates cannot tell the two apart.
+    pub fn shortfall(&mut self, policy: &Policy, optimum: &Solution) -> Result<f64> {
+        let beyond = |gap: f64, error: f64| if gap > error + optimum.residual { gap } else { 0.0 };
+        if self.problem.model.objective().has_gain() {
+            let (gain, error) = self.least_gain(policy, &optimum.v)?;
+            return Ok(beyond(optimum.gain - gain, error + f64::EPSILON * gain.abs()));
+        }
+        let own = self.solve(Some(policy), &optimum.v)?;
+        let gap = |(best, value): (&f64, &f64)| {
+            beyond(best - value, own.residual + ROUNDING * value.abs())
+        };
+        Ok(optimum.v.iter().zip(&own.v).map(gap).fold(0.0, f64::max))
+    }
+
     /// Runs the stages. False if the gain turns out to differ between start states.
     fn converge(&mut self, given: Option<&Policy>, start: &[f64]) -> Result<bool> {
-        self.v.iter_mut().zip(start).for_each(|(v, value)| *v = value - start[0]);
+        let weight = self.problem.model.objective().weight();
+        self.v.iter_mut().zip(start).for_each(|(v, value)| *v = weight * (value - start[0]));
         self.nature.set_values(&self.v);
         match given {
             Some(policy) => self.policy.clone_from(policy),
@@ -203,7 +240,7 @@ impl<'a> Solver<'a> {
 
     /// Sets the residual to the current policy's, after rebuilding the chain if it `is_stale`.
     fn respond(&mut self, is_stale: bool) {
-        let Self { problem: Problem { model, ball }, chain, policy, centre, v, .. } = self;
+        let Self { problem: Problem { model, ball }, chain, policy, centre, drag, v, .. } = self;
         if is_stale {
             chain.follow(model, policy, &self.nature);
         }
@@ -212,7 +249,7 @@ impl<'a> Solver<'a> {
                 .layout()
                 .rows_of(state)
                 .map(|row| policy.0[row] * (model.rewards()[row] - *centre));
-            rewards.sum::<f64>() + chain.drift(v, state)
+            rewards.sum::<f64>() + chain.drift(v, state) - *drag * v[state]
         });
         self.work += 4 * chain.entries() + v.len() * ball.structure().most_moves();
         self.measure_rounding();
@@ -223,12 +260,12 @@ impl<'a> Solver<'a> {
     fn leap(&mut self, discount: f64, gain: f64) {
         let model = self.problem.model;
         let margin = self.noise();
-        let rows = self.problem.worst_rows(&self.v);
+        let rows = self.nature.worst_rows(model);
         let mut v = self.v.clone();
         let states = 0..self.v.len();
         for state in states.clone().chain(states.clone().rev()).chain(states) {
             for row in model.layout().rows_of(state) {
-                let drag = discount * (v[state] - self.stage_start[state]);
+                let drag = discount * (v[state] - self.stage_start[state]) + self.drag * v[state];
                 let excess = model.rewards()[row] - self.centre
                     + rows.row(row).mean_above(&v, v[state])
                     - drag
@@ -240,7 +277,7 @@ impl<'a> Solver<'a> {
                     .map(|(_, p)| p)
                     .sum();
                 if excess > margin {
-                    v[state] += excess / (discount + leaving);
+                    v[state] += excess / (discount + self.drag + leaving);
                     self.policy.0[model.layout().rows_of(state)].fill(0.0);
                     self.policy.0[row] = 1.0;
                 }
@@ -258,7 +295,8 @@ impl<'a> Solver<'a> {
             for (advantage, row) in advantages.iter_mut().zip(first..) {
                 state += usize::from(row == model.layout().rows_of(state).end);
                 let change = self.nature.of(model, row).value_above(self.v[state]);
-                *advantage = model.rewards()[row] - self.centre + change;
+                *advantage =
+                    model.rewards()[row] - self.centre + change - self.drag * self.v[state];
             }
         });
         for (state, rows) in model.layout().by_state().enumerate() {
@@ -314,7 +352,7 @@ impl<'a> Solver<'a> {
 
     /// How much the rounding of V can move a residual, unless each state has a figure of its own.
     fn noise(&self) -> f64 {
-        let leaving = extremes(&self.chain.leaving).1.max(0.0);
+        let leaving = extremes(&self.chain.leaving).1.max(0.0) + self.drag;
         if self.rounding.is_empty() {
             8.0 * f64::EPSILON * (self.scale + leaving * span(&self.v))
         } else {
@@ -349,7 +387,7 @@ impl<'a> Solver<'a> {
             let classes = graph::closed_classes(self.problem.model, policy).into_iter();
             classes.map(move |class| extremes(&class.iter().flat_map(ends).collect::<Vec<_>>()))
         };
-        self.problem.ball.is_point() && {
+        self.problem.model.objective().has_gain() && self.problem.ball.is_point() && {
             let richest = ranges(Some(&self.policy)).map(|(low, _)| low).fold(f64::MIN, f64::max);
             ranges(given).any(|(_, high)| high + margin < richest)
         }

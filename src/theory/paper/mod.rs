@@ -20,6 +20,9 @@ pub enum PaperSet {
 impl PaperSet {
     /// The set of `problem`, or why the paper does not speak of it.
     pub fn of(problem: Problem) -> Result<Self, &'static str> {
+        if !problem.model.objective().has_gain() {
+            return Err("the paper's theorems are about average reward");
+        }
         let known = match problem.ball.structure() {
             Structure::Linear(_) => Some(Self::Contamination),
             Structure::Transport(own) if own.moves_all_to_lowest() => {
