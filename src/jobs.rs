@@ -1,15 +1,16 @@
 //! Whole jobs, as the command line and Python both offer them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use crate::exact::{Problem, Solution};
 use crate::fit::{Columns, Fits, Options};
-use crate::input::TableSource;
-use crate::model::{ActionName, Model, Policy};
+use crate::input::{Settings, TableSource};
+use crate::model::{ActionName, Model, Objective, Policy};
 use crate::profile::{Profile, Request};
-use crate::sets::UncertaintySet;
+use crate::sets::{Kind, UncertaintySet};
 use crate::store::{Folder, Shard};
 use crate::sweep::Plan;
 use crate::text::counted;
@@ -30,6 +31,23 @@ pub fn on_threads<T: Send>(
 ) -> Result<T> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from)).build();
     pool.map_err(|cause| Error::Failure(format!("cannot start threads: {cause}")))?.install(job)
+}
+
+/// The problem that `settings` makes of `model`. They are the keys of a set, and any `discount`.
+pub fn subject(
+    model: Arc<Model>,
+    settings: &Settings,
+    kinds: &[Kind],
+    watcher: &dyn Watcher,
+) -> Result<(Arc<Model>, UncertaintySet)> {
+    let model = match settings.optional("discount", Objective::read)? {
+        Some(objective) => Arc::new(Arc::unwrap_or_clone(model).with_objective(objective)),
+        None => model,
+    };
+    let of_set = settings.clone().without("discount");
+    let set = UncertaintySet::from_settings(&of_set, kinds, &model, &|path| path.into())?;
+    model.tell_notes(watcher);
+    Ok((model, set))
 }
 
 /// An exact solution, laid out by the model's own actions. It is what `solve --json` prints.

@@ -142,6 +142,9 @@ pub struct Subject {
     /// Distances between states for Wasserstein [default: the model's own, or else |i − j|]
     #[arg(long, value_name = "FILE")]
     pub distances: Option<String>,
+    /// Any other key of the set, as TOML, for a set that your own program adds
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set_with: Vec<String>,
     /// Print JSON alone
     #[arg(long)]
     pub json: bool,
@@ -161,11 +164,12 @@ pub struct Learn {
     #[command(flatten)]
     pub subject: Subject,
     /// q-learning, critic, actor-critic, averaged-q-learning, variance-reduced or plug-in
-    #[arg(long, value_name = "KIND", default_value = "q-learning")]
-    pub algorithm: String,
-    /// Sweeps of Q-learning, or of each critic call
-    #[arg(long, value_name = "T", default_value_t = 16384)]
-    pub iterations: u64,
+    /// [default: q-learning]
+    #[arg(long, value_name = "KIND")]
+    pub algorithm: Option<String>,
+    /// Sweeps of Q-learning, or of each critic call [default: 16384]
+    #[arg(long, value_name = "T")]
+    pub iterations: Option<u64>,
     /// The seed
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,

@@ -22,24 +22,32 @@ const MOST_ROWS: usize = 200;
 const SHARE_DIGITS: usize = 8;
 
 impl Subject {
-    pub fn load(&self, console: &Console) -> Result<(Model, UncertaintySet)> {
+    pub fn load(
+        &self,
+        program: &Program,
+        console: &Console,
+    ) -> Result<(Arc<Model>, UncertaintySet)> {
         let model = Model::load_with(
             &self.model,
             Reading { outcome: self.outcome, restart: self.restart },
         )?;
-        let settings = Settings::new(ARGUMENTS)
+        let settings = options(&self.set_with, "--set-with")?
             .with("kind", Data::Text(self.set.clone()))
             .with("radius", Data::Number(self.radius))
             .with("order", self.order.map(Data::Number))
             .with("distances", self.distances.clone().map(Data::Text));
-        let set = UncertaintySet::from_settings(&settings, &model, &|path| path.into())?;
-        model.tell_notes(console);
-        Ok((model, set))
+        settings.refuse_repeats()?;
+        jobs::subject(Arc::new(model), &settings, &program.catalog.sets, console)
     }
 }
 
-pub fn solve(arguments: &Solve, console: &Console) -> Result<()> {
-    let (model, set) = arguments.subject.load(console)?;
+/// Some `KEY=VALUE` options as settings.
+fn options(pairs: &[String], flag: &str) -> Result<Settings> {
+    Ok(Settings::parse(&pairs.join("\n"), flag)?.placed_at(&Place::named(ARGUMENTS)))
+}
+
+pub fn solve(arguments: &Solve, program: &Program, console: &Console) -> Result<()> {
+    let (model, set) = arguments.subject.load(program, console)?;
     let solved = jobs::solve(&model, &set, arguments.policy.as_deref(), console)?;
     if arguments.subject.json {
         return print_json(&solved);
@@ -69,8 +77,8 @@ pub fn solve(arguments: &Solve, console: &Console) -> Result<()> {
     print_rows(&["state", "v", "action", "q", "policy"], (0..q.len()).map(row))
 }
 
-pub fn check(arguments: &Subject, console: &Console) -> Result<()> {
-    let (model, set) = arguments.load(console)?;
+pub fn check(arguments: &Subject, program: &Program, console: &Console) -> Result<()> {
+    let (model, set) = arguments.load(program, console)?;
     let audit = Audit::of(&model, &set)?;
     if arguments.json {
         return print_json(&audit);
@@ -140,14 +148,22 @@ pub fn check(arguments: &Subject, console: &Console) -> Result<()> {
 }
 
 pub fn learn(arguments: &Learn, program: &Program, console: &Console) -> Result<()> {
-    let (model, set) = arguments.subject.load(console)?;
-    let settings = Settings::parse(&arguments.with.join("\n"), "--with")?
-        .placed_at(&Place::named(ARGUMENTS))
-        .with("kind", Data::Text(arguments.algorithm.clone()))
-        .with("iterations", Data::Integer(arguments.iterations.into()));
-    let model = Arc::new(model);
-    let learned =
-        Learned::new(model.clone(), set, &program.algorithms, &settings, arguments.seed, console)?;
+    let (model, set) = arguments.subject.load(program, console)?;
+    let settings = options(&arguments.with, "--with")?
+        .with("kind", arguments.algorithm.clone().map(Data::Text))
+        .with("iterations", arguments.iterations.map(|count| Data::Integer(count.into())));
+    settings.refuse_repeats()?;
+    let settings = settings
+        .or_default("kind", Data::Text("q-learning".into()))
+        .or_default("iterations", Data::Integer(16384));
+    let learned = Learned::new(
+        model.clone(),
+        set,
+        &program.catalog.algorithms,
+        &settings,
+        arguments.seed,
+        console,
+    )?;
     if learned.parameters.get("step_tuned") == Some(&json!(true)) {
         console.note(&format!(
             "the step scale, {}, was tuned from the true model",

@@ -20,15 +20,17 @@ use args::{Arguments, Command};
 use console::Console;
 pub use table::render;
 
-use crate::learn::{ALGORITHMS, Algorithm};
+use crate::learn::Algorithm;
+use crate::sets::Kind;
 use crate::store::Folder;
+use crate::sweep::Catalog;
 use crate::{Error, Result, Watcher};
 
-/// The `slopewise` command, to which a program of your own can add algorithms.
+/// The `slopewise` command, to which a program of your own can add algorithms and sets.
 #[derive(Clone, Debug)]
 pub struct Program {
-    /// The algorithms that sweeps and `learn` can name.
-    pub algorithms: Vec<Algorithm>,
+    /// The algorithms and sets that can be named.
+    pub catalog: Catalog,
     /// The words that start this program on a compute node. By default, the running executable.
     pub launcher: Vec<String>,
 }
@@ -37,7 +39,7 @@ impl Default for Program {
     fn default() -> Self {
         let own =
             std::env::current_exe().map_or("slopewise".into(), |path| path.display().to_string());
-        Self { algorithms: ALGORITHMS.to_vec(), launcher: vec![own] }
+        Self { catalog: Catalog::default(), launcher: vec![own] }
     }
 }
 
@@ -45,7 +47,14 @@ impl Program {
     /// The same program, with one more algorithm.
     #[must_use]
     pub fn with(mut self, algorithm: Algorithm) -> Self {
-        self.algorithms.push(algorithm);
+        self.catalog.algorithms.push(algorithm);
+        self
+    }
+
+    /// The same program, with one more kind of set.
+    #[must_use]
+    pub fn with_set(mut self, kind: Kind) -> Self {
+        self.catalog.sets.push(kind);
         self
     }
 
@@ -73,16 +82,17 @@ impl Program {
     }
 
     fn dispatch(&self, command: Command, console: &Console) -> Result<()> {
+        self.catalog.check_names()?;
         match command {
             Command::Init { file } => sweeps::init(&file, console),
             Command::Run(run) => sweeps::run(&run, self, console),
             Command::Submit(submit) => sweeps::submit(&submit, self, console),
             Command::Fit(fit) => fits::fit(&fit, console),
             Command::Report { folder } => fits::report(&Folder::new(folder), console),
-            Command::Solve(solve) => inspect::solve(&solve, console),
-            Command::Check(check) => inspect::check(&check, console),
+            Command::Solve(solve) => inspect::solve(&solve, self, console),
+            Command::Check(check) => inspect::check(&check, self, console),
             Command::Learn(learn) => inspect::learn(&learn, self, console),
-            Command::Mlmc(mlmc) => profile::mlmc(&mlmc, console),
+            Command::Mlmc(mlmc) => profile::mlmc(&mlmc, self, console),
         }
     }
 }

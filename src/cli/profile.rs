@@ -1,14 +1,14 @@
 //! `mlmc`.
 
 use super::args::Mlmc;
-use super::{Console, print, print_json, render};
+use super::{Console, Program, print, print_json, render};
 use crate::input::{ARGUMENTS, Data, Settings, Value};
 use crate::profile::Request;
 use crate::text::slug;
 use crate::{Result, Watcher, jobs};
 
-pub fn mlmc(arguments: &Mlmc, console: &Console) -> Result<()> {
-    let (model, set) = arguments.subject.load(console)?;
+pub fn mlmc(arguments: &Mlmc, program: &Program, console: &Console) -> Result<()> {
+    let (model, set) = arguments.subject.load(program, console)?;
     let whole = |number: Option<u64>| number.map(|number| Data::Integer(number.into()));
     let epsilons =
         arguments.epsilon.iter().map(|&own| Value::argument("epsilon", Data::Number(own)));

@@ -35,7 +35,7 @@ impl Target {
     fn plan(&self, program: &Program, console: &Console) -> Result<(Plan, Folder)> {
         let sweep = Sweep::read(&self.sweep)?;
         let folder = jobs::folder(self.out.clone(), &sweep.name);
-        Ok((Plan::for_folder(&sweep, &program.algorithms, &folder, console)?, folder))
+        Ok((Plan::for_folder(&sweep, &program.catalog, &folder, console)?, folder))
     }
 }
 

@@ -53,6 +53,28 @@ impl Settings {
         self
     }
 
+    /// Adds a setting unless its key has a value.
+    #[must_use]
+    pub(crate) fn or_default(self, key: &str, data: Data) -> Self {
+        if self.get(key).is_some() { self } else { self.with(key, data) }
+    }
+
+    /// The same settings, less one.
+    #[must_use]
+    pub(crate) fn without(mut self, key: &str) -> Self {
+        self.values.retain(|value| *value.key != *key);
+        self
+    }
+
+    /// Refuses a key that two options both set.
+    pub(crate) fn refuse_repeats(&self) -> Result<()> {
+        let repeat = |(at, value): (usize, &Value)| {
+            let again = self.values[at + 1..].iter().find(|other| other.key == value.key)?;
+            Some(value.refuse(format!("another option sets it to {again}; give it once")))
+        };
+        self.values().enumerate().find_map(repeat).map_or(Ok(()), Err)
+    }
+
     /// Where the table starts.
     pub fn place(&self) -> &Place {
         &self.place

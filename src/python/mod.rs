@@ -24,7 +24,7 @@ use crate::input::TableSource;
 use crate::learn::ALGORITHMS;
 use crate::profile::Request;
 use crate::store::{Folder, Shard};
-use crate::sweep::{Learned, Plan, Sweep};
+use crate::sweep::{Catalog, Learned, Plan, Sweep};
 use crate::theory::Audit;
 use crate::{Error, Result, jobs};
 
@@ -139,7 +139,7 @@ fn run(
     wait_for(py, progress, move |watcher| {
         let folder = jobs::folder(out, &sweep.name);
         let _keep_until_done = scratch;
-        let plan = || Plan::for_folder(&sweep, &ALGORITHMS, &folder, watcher);
+        let plan = || Plan::for_folder(&sweep, &Catalog::default(), &folder, watcher);
         let run = || jobs::run(&plan()?, &folder, shard, watcher, |_| Ok(()));
         let fits = jobs::on_threads(threads.map(|count| count as u16), run)?;
         Ok((folder.root().to_owned(), tables_of(&fits)?))

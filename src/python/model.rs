@@ -9,8 +9,8 @@ use pyo3::prelude::*;
 use super::convert::whole;
 use crate::input::{Settings, TableSource};
 use crate::model::{self, Compressed, Reading};
-use crate::sets::UncertaintySet;
-use crate::{Result, Watcher};
+use crate::sets::{KINDS, UncertaintySet};
+use crate::{Result, Watcher, jobs};
 
 /// A CSR matrix's `indptr`, `indices` and `data`.
 type Csr<'py> =
@@ -117,8 +117,6 @@ impl Given {
             Self::Made(model) => model.get().0.clone(),
             Self::Named(name) => Arc::new(model::Model::load(&name.to_string_lossy())?),
         };
-        let set = UncertaintySet::from_settings(settings, &model, &|path| path.into())?;
-        model.tell_notes(watcher);
-        Ok((model, set))
+        jobs::subject(model, settings, &KINDS, watcher)
     }
 }

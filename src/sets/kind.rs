@@ -56,16 +56,18 @@ impl UncertaintySet {
         let settings = Settings::new(ARGUMENTS)
             .with("kind", Data::Text(kind.to_owned()))
             .with("radius", Data::Number(radius));
-        Self::from_settings(&settings, model, &|path| path.into())
+        Self::from_settings(&settings, &KINDS, model, &|path| path.into())
     }
 
-    /// A set from the keys of a sweep's `[[sets]]`. `find` turns a file's name into its path.
+    /// One of `kinds`, from the keys of a sweep's `[[sets]]`. `find` turns a file's name into its path.
     pub fn from_settings(
         settings: &Settings,
+        kinds: &[Kind],
         model: &Model,
         find: &dyn Fn(&str) -> PathBuf,
     ) -> Result<Self> {
-        let kind = &KINDS[settings.kind(&["radius"], &KINDS.map(|kind| (kind.name, kind.keys)))?];
+        let names: Vec<_> = kinds.iter().map(|kind| (kind.name, kind.keys)).collect();
+        let kind = &kinds[settings.kind(&["radius"], &names)?];
         let expected = match kind.largest_radius {
             f64::INFINITY => "a finite number, 0 or more".to_owned(),
             largest => format!("a number from 0 to {largest}"),
@@ -76,7 +78,14 @@ impl UncertaintySet {
         let parameters = Parameters::new();
         let mut request = Request { settings, radius, model, find, parameters, digest };
         let ball = (kind.build)(&mut request)?;
-        let Request { parameters, digest, .. } = request;
+        let Request { mut parameters, mut digest, .. } = request;
+        // A set's own settings shape its results even if it does not record them.
+        for value in kind.keys.iter().filter_map(|key| settings.get(key)) {
+            if !parameters.contains_key(&*value.key) {
+                digest = digest.with(&*value.key).with(value.to_json().to_string());
+                parameters.insert(value.key.to_string(), value.to_json());
+            }
+        }
         Ok(Self { kind: kind.name, radius, parameters, digest, ball })
     }
 }

@@ -4,6 +4,7 @@
 //! results folder with whatever it lacks.
 
 mod allot;
+mod catalog;
 mod cell;
 mod examine;
 mod execute;
@@ -20,6 +21,7 @@ mod score;
 mod shards;
 mod single;
 
+pub use catalog::Catalog;
 pub use cell::Cell;
 pub use execute::Outcome;
 pub use file::{STARTER, Sweep};

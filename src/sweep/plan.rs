@@ -8,10 +8,10 @@ use rayon::prelude::*;
 use super::allot::{Allotter, Candidate};
 use super::cell::Choices;
 use super::method::Method;
-use super::{Cell, Sweep};
+use super::{Catalog, Cell, Sweep};
 use crate::digest::Digest;
 use crate::input::{Data, Value};
-use crate::learn::{ALGORITHMS, Algorithm};
+use crate::learn::Algorithm;
 use crate::model::{Model, ModelSource, Policy};
 use crate::sets::UncertaintySet;
 use crate::simd::Cpu;
@@ -31,41 +31,52 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Plans `sweep` with the built-in algorithms.
+    /// Plans `sweep` with the built-in algorithms and sets.
     pub fn new(sweep: &Sweep, watcher: &dyn Watcher) -> Result<Self> {
-        Self::with_algorithms(sweep, &ALGORITHMS, watcher)
+        Self::with_catalog(sweep, &Catalog::default(), watcher)
     }
 
-    /// Plans a sweep whose `kind`s are among `algorithms`.
-    ///
-    /// Anything miswritten refuses the whole sweep. A cell that is well written but has no answer
-    /// to measure against is reported and left out, unless that leaves none.
+    /// Plans a sweep whose algorithms are among these.
     pub fn with_algorithms(
         sweep: &Sweep,
         algorithms: &[Algorithm],
         watcher: &dyn Watcher,
     ) -> Result<Self> {
-        Self::recalling(sweep, algorithms, &[], watcher)
+        Self::with_catalog(
+            sweep,
+            &Catalog { algorithms: algorithms.to_vec(), ..Catalog::default() },
+            watcher,
+        )
+    }
+
+    /// Plans a sweep whose `kind`s are in `catalog`.
+    ///
+    /// Anything miswritten refuses the whole sweep. A cell that is well written but has no answer
+    /// to measure against is reported and left out, unless that leaves none.
+    pub fn with_catalog(sweep: &Sweep, catalog: &Catalog, watcher: &dyn Watcher) -> Result<Self> {
+        Self::recalling(sweep, catalog, &[], watcher)
     }
 
     /// The same plan, without the pilots for budgets that `folder` already records.
     pub fn for_folder(
         sweep: &Sweep,
-        algorithms: &[Algorithm],
+        catalog: &Catalog,
         folder: &Folder,
         watcher: &dyn Watcher,
     ) -> Result<Self> {
         let earlier = folder.manifest_if_sound()?.map(|manifest| manifest.cells);
-        Self::recalling(sweep, algorithms, &earlier.unwrap_or_default(), watcher)
+        Self::recalling(sweep, catalog, &earlier.unwrap_or_default(), watcher)
     }
 
     fn recalling(
         sweep: &Sweep,
-        algorithms: &[Algorithm],
+        catalog: &Catalog,
         earlier: &[CellRecord],
         watcher: &dyn Watcher,
     ) -> Result<Self> {
-        let method = |settings| Method::new(settings, algorithms, Default::default()).map(Arc::new);
+        catalog.check_names()?;
+        let method =
+            |settings| Method::new(settings, &catalog.algorithms, Default::default()).map(Arc::new);
         let methods = sweep.algorithms.iter().map(method).collect::<Result<Vec<_>>>()?;
         let mut attachments = Vec::new();
         let mut drafts = Vec::new();
@@ -84,7 +95,7 @@ impl Plan {
                     format!("another model in the sweep is named {:?} too; rename one", model.name),
                 ));
             }
-            let own = choices(sweep, source, &model, &methods)?;
+            let own = choices(sweep, catalog, source, &model, &methods)?;
             drafts.extend(own.into_iter().map(|choices| (choices, digest, uniform.clone())));
             if source.file().is_none() {
                 attachments.push(Attachment::Model {
@@ -159,6 +170,7 @@ fn make_cells(
 /// Every set and method for one model, with the files that they name read and checked.
 fn choices(
     sweep: &Sweep,
+    catalog: &Catalog,
     source: &ModelSource,
     model: &Arc<Model>,
     methods: &[Arc<Method>],
@@ -180,7 +192,9 @@ fn choices(
         None => of_model.extend([("model".into(), model.name.as_str().into())]),
     }
     for settings in &sweep.sets {
-        let set = UncertaintySet::from_settings(settings, model, &|name| sweep.inputs.find(name))?;
+        let set = UncertaintySet::from_settings(settings, &catalog.sets, model, &|name| {
+            sweep.inputs.find(name)
+        })?;
         let mut of_set = of_model.clone();
         of_set.extend([("set".into(), set.kind.into()), ("radius".into(), set.radius.into())]);
         of_set.extend(set.parameters.clone());

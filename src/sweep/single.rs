@@ -140,7 +140,19 @@ impl Found {
         seed: u64,
         watcher: &dyn Watcher,
     ) -> Result<Self> {
-        let method = Method::new(settings, &ALGORITHMS, simulator.objective())?;
+        Self::by_simulating_among(&ALGORITHMS, simulator, ball, settings, seed, watcher)
+    }
+
+    /// The same, where the `kind` is one of `algorithms`, such as your own.
+    pub fn by_simulating_among(
+        algorithms: &[Algorithm],
+        simulator: &dyn Simulate,
+        ball: &dyn Ball,
+        settings: &Settings,
+        seed: u64,
+        watcher: &dyn Watcher,
+    ) -> Result<Self> {
+        let method = Method::new(settings, algorithms, simulator.objective())?;
         let layout = simulator.layout();
         method.require_iterations()?;
         let needs_model = |what: &str| {
