@@ -53,9 +53,11 @@ pub fn subject(
 /// An exact solution, laid out by the model's own actions. It is what `solve --json` prints.
 #[derive(Clone, Debug, Serialize)]
 pub struct Solved {
-    /// The worst-case reward per step.
-    pub gain: f64,
-    /// Per state, with the first at 0.
+    /// The worst-case reward per step, unless there is a discount.
+    pub gain: Option<f64>,
+    /// γ, if there is one.
+    pub discount: Option<f64>,
+    /// Per state. At average reward the first is 0.
     pub v: Vec<f64>,
     /// Per state and action, with `None` for an action that the state lacks.
     pub q: Vec<Vec<Option<f64>>>,
@@ -98,7 +100,8 @@ pub fn solve(
     let Solution { gain, v, q, policy: Policy(shares), residual } = solution;
     let taken = (0..shares.len()).filter(|&row| shares[row] > 0.0);
     Ok(Solved {
-        gain,
+        gain: model.objective().has_gain().then_some(gain),
+        discount: model.objective().discount(),
         v,
         q: model.by_action(|row| q[row]),
         actions: model.action_names(),

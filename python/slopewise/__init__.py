@@ -41,7 +41,8 @@ __all__ = [
 PathLike: TypeAlias = str | os.PathLike[str]
 #: A built-in's name, a file, a `Model`, or a `(P, R)` pair as `model` takes them.
 ModelLike: TypeAlias = PathLike | Model | tuple[Any, Any]
-SetKind: TypeAlias = Literal["contamination", "tv", "wasserstein"]
+SetKind: TypeAlias = Literal["contamination", "tv", "wasserstein", "kl", "chi2"]
+Support: TypeAlias = Literal["all", "nominal"]
 
 
 def model(
@@ -70,9 +71,17 @@ def model(
 
 
 @contextmanager
-def _set(kind: str, radius: float, order: float | None, distances: Any) -> Iterator[dict[str, Any]]:
+def _set(
+    kind: str,
+    radius: float,
+    order: float | None,
+    distances: Any,
+    support: str | None,
+    discount: float | None,
+) -> Iterator[dict[str, Any]]:
     with _convert.as_distances(distances) as file:
-        yield {"kind": kind, "radius": radius, "order": order, "distances": file}
+        keys = {"order": order, "distances": file, "support": support, "discount": discount}
+        yield {"kind": kind, "radius": radius, **keys}
 
 
 def solve(
@@ -82,6 +91,8 @@ def solve(
     radius: float,
     order: float | None = None,
     distances: Any = None,
+    support: Support | None = None,
+    discount: float | None = None,
     outcome: int | None = None,
     restart: int | None = None,
     policy: Any = None,
@@ -94,7 +105,10 @@ def solve(
     import numpy as np
 
     subject = _convert.as_model(model, outcome, restart)
-    with _set(set, radius, order, distances) as ball, _convert.as_policy(policy) as file:
+    with (
+        _set(set, radius, order, distances, support, discount) as ball,
+        _convert.as_policy(policy) as file,
+    ):
         v, q, text = _native.solve(subject, ball, file)
     fields = json.loads(text)
     widths = [len(actions) for actions in fields["actions"]]
@@ -110,12 +124,14 @@ def check(
     radius: float,
     order: float | None = None,
     distances: Any = None,
+    support: Support | None = None,
+    discount: float | None = None,
     outcome: int | None = None,
     restart: int | None = None,
 ) -> Audit:
     """Checks a model against the paper's assumptions, and sees how hard it is to learn."""
     subject = _convert.as_model(model, outcome, restart)
-    with _set(set, radius, order, distances) as ball:
+    with _set(set, radius, order, distances, support, discount) as ball:
         return Audit(**json.loads(_native.check(subject, ball)))
 
 
@@ -126,6 +142,8 @@ def learn(
     radius: float,
     order: float | None = None,
     distances: Any = None,
+    support: Support | None = None,
+    discount: float | None = None,
     outcome: int | None = None,
     restart: int | None = None,
     algorithm: str = "q-learning",
@@ -137,7 +155,7 @@ def learn(
     """Runs one replica. `settings` are any other keys of a sweep's `[[algorithms]]`."""
     subject = _convert.as_model(model, outcome, restart)
     with (
-        _set(set, radius, order, distances) as ball,
+        _set(set, radius, order, distances, support, discount) as ball,
         _convert.as_policy(settings.get("policy")) as policy,
     ):
         method = {**settings, "kind": algorithm, "iterations": iterations, "policy": policy}
@@ -152,6 +170,8 @@ def mlmc(
     radius: float,
     order: float | None = None,
     distances: Any = None,
+    support: Support | None = None,
+    discount: float | None = None,
     outcome: int | None = None,
     restart: int | None = None,
     max_level: int | None = None,
@@ -164,7 +184,7 @@ def mlmc(
     """Profiles the MLMC estimator. The tables and the report are also written to `out`, if given."""
     request = {"max_level": max_level, "estimates": estimates, "epsilon": epsilon, "seed": seed}
     subject = _convert.as_model(model, outcome, restart)
-    with _set(set, radius, order, distances) as ball:
+    with _set(set, radius, order, distances, support, discount) as ball:
         top, samples, tables = _native.mlmc(subject, ball, request, out, progress)
     return Profile(max_level=top, expected_samples=samples, **_convert.from_streams(tables))
 

@@ -17,10 +17,12 @@ class Solution:
     """An exact solution.
 
     `q` is states by actions, or a list of rows if their lengths differ. `actions` names the action
-    of each entry. Where a state lacks an action, these hold -inf and None.
+    of each entry. Where a state lacks an action, these hold -inf and None. Under a discount
+    there is no `gain`.
     """
 
-    gain: float
+    gain: float | None
+    discount: float | None
     v: NDArray[np.float64]
     q: NDArray[np.float64] | list[NDArray[np.float64]]
     policy: list[int] | None
@@ -50,12 +52,14 @@ class Audit:
 
 @dataclass(frozen=True)
 class Learned:
-    """One replica's policy, with its exact robust gain."""
+    """One replica's policy, with its exact robust gain, or under a discount its values."""
 
     policy: list[list[float]]
     samples: int
-    gain: float
-    optimal_gain: float
+    gain: float | None
+    optimal_gain: float | None
+    v: list[float] | None
+    policy_gap: float
     estimated_gain: float | None
     parameters: dict[str, Any]
     actions: list[list[int | str | None]]

@@ -142,6 +142,9 @@ pub struct Subject {
     /// Distances between states for Wasserstein [default: the model's own, or else |i − j|]
     #[arg(long, value_name = "FILE")]
     pub distances: Option<String>,
+    /// Maximise the sum of rewards discounted by this, not the average reward
+    #[arg(long, value_name = "G")]
+    pub discount: Option<f64>,
     /// Any other key of the set, as TOML, for a set that your own program adds
     #[arg(long, value_name = "KEY=VALUE")]
     pub set_with: Vec<String>,

@@ -34,6 +34,7 @@ impl Subject {
         let settings = options(&self.set_with, "--set-with")?
             .with("kind", Data::Text(self.set.clone()))
             .with("radius", Data::Number(self.radius))
+            .with("discount", self.discount.map(Data::Number))
             .with("order", self.order.map(Data::Number))
             .with("distances", self.distances.clone().map(Data::Text));
         settings.refuse_repeats()?;
@@ -53,13 +54,14 @@ pub fn solve(arguments: &Solve, program: &Program, console: &Console) -> Result<
         return print_json(&solved);
     }
     // Only the digits that the certificate vouches for.
-    let digits = libm::log10(solved.gain.abs() / solved.residual).clamp(1.0, 12.0);
-    let gain = if solved.gain.abs() <= solved.residual {
-        "0".into()
-    } else {
-        significant(solved.gain, digits as usize)
+    let vouched = |gain: f64| match gain.abs() / solved.residual {
+        ratio if ratio > 1.0 => significant(gain, libm::log10(ratio).clamp(1.0, 12.0) as usize),
+        _ => "0".into(),
     };
-    print(table::pairs([("gain", gain), ("residual", significant(solved.residual, 2))]))?;
+    let gain = solved.gain.map(|gain| ("gain", vouched(gain)));
+    let discount = solved.discount.map(|discount| ("discount", discount.to_string()));
+    let residual = ("residual", significant(solved.residual, 2));
+    print(table::pairs(gain.into_iter().chain(discount).chain([residual])))?;
     let decimal = |value: f64, rounding: f64| {
         significant(if value.abs() <= solved.residual + rounding { 0.0 } else { value }, 8)
     };
@@ -70,7 +72,7 @@ pub fn solve(arguments: &Solve, program: &Program, console: &Console) -> Result<
             model.state_name(state),
             decimal(solved.v[state], 0.0),
             model.action_name(row),
-            decimal(*q[row], 1e-12 * (model.rewards()[row] - solved.gain).abs()),
+            decimal(*q[row], 1e-12 * (model.rewards()[row] - solved.gain.unwrap_or(0.0)).abs()),
             significant(solved.shares[row], SHARE_DIGITS),
         ]
     };
@@ -174,9 +176,10 @@ pub fn learn(arguments: &Learn, program: &Program, console: &Console) -> Result<
         return print_json(&learned);
     }
     let gains = [
-        ("robust gain", Some(learned.gain)),
+        ("robust gain", learned.gain),
         ("estimated gain", learned.estimated_gain),
-        ("optimal gain", Some(learned.optimal_gain)),
+        ("optimal gain", learned.optimal_gain),
+        ("policy gap", learned.gain.is_none().then_some(learned.policy_gap)),
     ];
     let gains = gains.into_iter().filter_map(|(name, gain)| Some((name, significant(gain?, 10))));
     print(table::pairs(gains.chain([("samples", learned.samples.to_string())])))?;

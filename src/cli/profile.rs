@@ -4,6 +4,7 @@ use super::args::Mlmc;
 use super::{Console, Program, print, print_json, render};
 use crate::input::{ARGUMENTS, Data, Settings, Value};
 use crate::profile::Request;
+use crate::store::set_and_objective;
 use crate::text::slug;
 use crate::{Result, Watcher, jobs};
 
@@ -18,7 +19,9 @@ pub fn mlmc(arguments: &Mlmc, program: &Program, console: &Console) -> Result<()
         .with("seed", whole(arguments.seed))
         .with("epsilon", (!arguments.epsilon.is_empty()).then(|| Data::List(epsilons.collect())));
     let request = Request::new(&settings, &model)?;
-    let name = slug(&format!("mlmc {} {} {}", model.name, set.kind, set.radius));
+    let problem =
+        set_and_objective(set.kind, set.radius, &set.parameters, model.objective().discount());
+    let name = slug(&format!("mlmc {} {problem}", model.name));
     let folder = jobs::folder(arguments.out.clone(), &name);
     let profile = jobs::profile(&model, &set, request, Some(&folder), console)?;
     if !arguments.subject.json {

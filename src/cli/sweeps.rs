@@ -68,8 +68,9 @@ fn forecast(plan: &Plan, folder: &Folder, shard: Shard) -> Result<()> {
             (seconds + own.seconds, samples + own.samples, bytes + own.bytes);
         let names = [
             &cell.model,
-            &cell.set,
+            &cell.set_name(),
             &cell.radius.to_string(),
+            &cell.discount.map_or("none".into(), |own| own.to_string()),
             &format!("{} {variant}", cell.algorithm),
         ];
         let needs = [
@@ -85,6 +86,7 @@ fn forecast(plan: &Plan, folder: &Folder, shard: Shard) -> Result<()> {
         "model",
         "set",
         "radius",
+        "discount",
         "algorithm",
         "iterations",
         "replicas to run",

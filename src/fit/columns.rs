@@ -19,7 +19,8 @@ const SAMPLES: [&str; 8] = [
 ];
 const ERROR: [&str; 2] = ["error", "value"];
 /// Columns that tell one set of curves from another, if the table has them.
-pub(super) const GROUPS: [&str; 6] = ["cell", "model", "set", "radius", "algorithm", "method"];
+pub(super) const GROUPS: [&str; 8] =
+    ["cell", "model", "set", "support", "radius", "discount", "algorithm", "method"];
 
 /// The headings that a user has named. Any other is looked for under its usual names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -30,10 +30,8 @@ pub(crate) fn rivals(fits: &[Fit], by_target: bool) -> Vec<Vec<usize>> {
     for (at, (fit, record)) in
         fits.iter().enumerate().filter_map(|(at, fit)| Some((at, (fit, fit.record.as_ref()?))))
     {
-        let problem: Vec<_> =
-            record.settings.iter().take_while(|(key, _)| *key != "algorithm").collect();
         groups
-            .entry((problem, &fit.metric, record.policy.as_ref().filter(|_| by_target)))
+            .entry((&record.problem, &fit.metric, record.policy.as_ref().filter(|_| by_target)))
             .or_default()
             .push(at);
     }

@@ -146,9 +146,7 @@ impl Fit {
 
 /// Per cell, the settings in which it differs from cells that would otherwise be named alike.
 pub(crate) fn variants(cells: &[CellRecord]) -> Vec<String> {
-    let name = |cell: &CellRecord| {
-        (cell.model.clone(), cell.set.clone(), cell.radius.to_bits(), cell.algorithm.clone())
-    };
+    let name = |cell: &CellRecord| (cell.problem_name(), cell.algorithm.clone());
     let mut namesakes = BTreeMap::<_, Vec<_>>::new();
     cells.iter().for_each(|cell| namesakes.entry(name(cell)).or_default().push(cell));
     let variant = |cell: &CellRecord| {

@@ -49,8 +49,13 @@ impl Summary {
                 each(&|fit| fit.record.as_ref().map(field).unwrap_or_default())
             };
             verdicts.add("model", of_record(|record| record.model.clone()));
-            verdicts.add("set", of_record(|record| record.set.clone()));
+            verdicts.add("set", of_record(|record| record.set_name()));
             verdicts.add("radius", of_record(|record| record.radius.to_string()));
+            let discounts =
+                of_record(|record| record.discount.map(|own| own.to_string()).unwrap_or_default());
+            if discounts.iter().any(|own| !own.is_empty()) {
+                verdicts.add("discount", discounts);
+            }
             shared.extend(
                 verdicts
                     .add_unless_shared("algorithm", of_record(|record| record.algorithm.clone())),
@@ -220,9 +225,10 @@ fn comparisons(fits: &Fits) -> Grid {
     let each = |cell: &dyn Fn(&Comparison, &Fit) -> String| {
         shown.iter().map(|own| cell(own, &fits.fits[own.fit])).collect::<Vec<_>>()
     };
-    let problem =
-        |record: &CellRecord| format!("{}, {} {}", record.model, record.set, record.radius);
-    grid.add("problem", each(&|_, fit| fit.record.as_ref().map(problem).unwrap_or_default()));
+    grid.add(
+        "problem",
+        each(&|_, fit| fit.record.as_ref().map(CellRecord::problem_name).unwrap_or_default()),
+    );
     grid.add_unless_shared("metric", each(&|_, fit| fit.metric.clone()));
     grid.add("algorithm", each(&|_, fit| fit.method()));
     grid.add("baseline", each(&|own, _| fits.fits[own.baseline].method()));

@@ -24,6 +24,8 @@ fn fit_row(fit: &Fit) -> Record {
         .put("model", record.map(|record| &record.model))
         .put("set", record.map(|record| &record.set))
         .put("radius", record.map(|record| record.radius))
+        .put("support", record.and_then(|record| record.problem.get("support")?.as_str()))
+        .put("discount", record.and_then(|record| record.discount))
         .put("algorithm", record.map(|record| &record.algorithm))
         .put("variant", Some(&fit.variant).filter(|variant| !variant.is_empty()))
         .put("metric", &fit.metric)

@@ -15,6 +15,7 @@ mod sampler;
 mod td;
 mod variance_reduced;
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
@@ -54,7 +55,7 @@ pub struct Algorithm {
     /// The keys it takes besides those that all share, such as `iterations`. If `step` or
     /// `policy` is among them, the sweep reads it and passes it on in the [`Task`].
     pub keys: &'static [&'static str],
-    /// What it can be scored on.
+    /// What it can be scored on. `q_error` brings `v_error` with it.
     pub metrics: &'static [Metric],
     /// What it is scored on unless the sweep chooses.
     pub default_metrics: &'static [Metric],
@@ -63,6 +64,13 @@ pub struct Algorithm {
 }
 
 impl Algorithm {
+    /// Its `metrics`, and `v_error` too if it has a Q.
+    pub(crate) fn offered_metrics(&self) -> Vec<Metric> {
+        let mut all = BTreeSet::from_iter(self.metrics.iter().copied());
+        all.extend(all.contains(&Metric::QError).then_some(Metric::VError));
+        Vec::from_iter(all)
+    }
+
     /// See [`Learner::target`].
     pub(crate) fn implied_target(&self) -> Target {
         match self.metrics {

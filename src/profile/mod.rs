@@ -20,7 +20,7 @@ use crate::input::{Settings, Value};
 use crate::model::Model;
 use crate::sample::{MAX_LEVEL, Rule};
 use crate::sets::UncertaintySet;
-use crate::store::FORMAT;
+use crate::store::{FORMAT, set_and_objective};
 use crate::{Error, Parameters, Result, Watcher};
 
 /// The most rows in a profiled model: every row keeps figures for every level.
@@ -77,6 +77,8 @@ pub struct Profile {
     pub radius: f64,
     /// Its other parameters.
     pub parameters: Parameters,
+    /// γ, unless the objective is average reward.
+    pub discount: Option<f64>,
     /// What was asked for.
     #[serde(flatten)]
     pub request: Request,
@@ -123,6 +125,7 @@ impl Profile {
             set: set.kind.to_owned(),
             radius: set.radius,
             parameters: set.parameters.clone(),
+            discount: model.objective().discount(),
             expected_samples: Rule::for_ball(&*set.ball, request.max_level).mean_samples(),
             request,
             levels: Vec::new(),
@@ -144,6 +147,10 @@ impl Profile {
 
     /// The model and the set in words.
     pub fn title(&self) -> String {
-        format!("{}, {} {}", self.model, self.set, self.radius)
+        format!(
+            "{}, {}",
+            self.model,
+            set_and_objective(&self.set, self.radius, &self.parameters, self.discount)
+        )
     }
 }

@@ -16,7 +16,7 @@ fn traits(fit: &Fit) -> [String; 4] {
     };
     [
         record.model.clone(),
-        format!("{} {}", record.set, record.radius),
+        record.set_and_objective(),
         record.algorithm.clone(),
         fit.variant.clone(),
     ]

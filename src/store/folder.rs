@@ -113,8 +113,8 @@ impl Folder {
             return Err(Error::input(path.display(), problem));
         }
         Ok(Some(serde_json::from_slice(&text).and_then(|mut record| {
-            if format == 1 && name == MANIFEST {
-                migrate::from_format_1(&mut record);
+            if name == MANIFEST {
+                migrate::update(&mut record, format);
             }
             serde_json::from_value(record)
         })))

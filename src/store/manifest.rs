@@ -7,7 +7,7 @@ use crate::learn::Metric;
 use crate::stats::Expectation;
 
 /// The version of the results format that this program writes.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 /// The sweep that a folder holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,10 +45,14 @@ pub struct CellRecord {
     pub set: String,
     /// The set's radius.
     pub radius: f64,
+    /// γ, unless the objective is average reward.
+    pub discount: Option<f64>,
     /// The kind of algorithm.
     pub algorithm: String,
     /// The policy that it evaluates, if it does not seek the optimum.
     pub policy: Option<String>,
+    /// Those of `settings` that are about the model, the objective and the set.
+    pub problem: Parameters,
     /// The sweep's choices for it as they were written, flattened: `model.states`, `radius`,
     /// `step.scale`. Cells that differ in one of these lie along an axis.
     pub settings: Parameters,
@@ -69,7 +73,39 @@ pub struct CellRecord {
     pub theory: Theory,
 }
 
+/// A kind of set, with its `support` where that is not every state: "tv-nominal".
+fn set_name(kind: &str, parameters: &Parameters) -> String {
+    let support = parameters.get("support").and_then(|own| own.as_str());
+    support.map_or(kind.to_owned(), |support| format!("{kind}-{support}"))
+}
+
+/// A set and an objective in words: "tv 0.1, discount 0.9".
+pub(crate) fn set_and_objective(
+    kind: &str,
+    radius: f64,
+    parameters: &Parameters,
+    discount: Option<f64>,
+) -> String {
+    let discount = discount.map(|own| format!(", discount {own}"));
+    format!("{} {radius}{}", set_name(kind, parameters), discount.unwrap_or_default())
+}
+
 impl CellRecord {
+    /// What tables call its set.
+    pub fn set_name(&self) -> String {
+        set_name(&self.set, &self.problem)
+    }
+
+    /// Its set and objective in words.
+    pub fn set_and_objective(&self) -> String {
+        set_and_objective(&self.set, self.radius, &self.problem, self.discount)
+    }
+
+    /// Its model, set and objective in words.
+    pub fn problem_name(&self) -> String {
+        format!("{}, {}", self.model, self.set_and_objective())
+    }
+
     /// The iterations at its last checkpoint.
     pub fn iterations(&self) -> u64 {
         self.budgets.last().copied().unwrap_or(0)

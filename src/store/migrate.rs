@@ -5,12 +5,33 @@ use serde_json::{Value, json};
 use crate::learn::ceil_log2;
 use crate::sample::MAX_LEVEL;
 
-/// Gives a format 1 manifest the fields of format 2. Whatever is malformed is left for the reader
-/// to refuse.
-pub(super) fn from_format_1(manifest: &mut Value) {
-    let replicas = manifest["replicas"].clone();
+/// Gives a manifest of an earlier `format` today's fields. Whatever is malformed is left for the
+/// reader to refuse.
+pub(super) fn update(manifest: &mut Value, format: u32) {
+    if format < 2 {
+        from_format_1(manifest);
+    }
+    if format < 3 {
+        from_format_2(manifest);
+    }
+}
+
+fn cells(manifest: &mut Value) -> impl Iterator<Item = &mut Value> {
     let cells = manifest.get_mut("cells").and_then(Value::as_array_mut);
-    for cell in cells.into_iter().flatten().filter(|cell| cell.is_object()) {
+    cells.into_iter().flatten().filter(|cell| cell.is_object())
+}
+
+/// Until format 3, a problem's settings were those written before the algorithm.
+fn from_format_2(manifest: &mut Value) {
+    for cell in cells(manifest) {
+        let settings = cell["settings"].as_object().cloned().unwrap_or_default();
+        cell["problem"] = settings.into_iter().take_while(|(key, _)| key != "algorithm").collect();
+    }
+}
+
+fn from_format_1(manifest: &mut Value) {
+    let replicas = manifest["replicas"].clone();
+    for cell in cells(manifest) {
         let budgets = cell["budgets"].as_array().into_iter().flatten().filter_map(Value::as_u64);
         cell["logarithms"] = json!(budgets.map(|own| logarithm(cell, own)).collect::<Vec<_>>());
         cell["replicas"] = replicas.clone();

@@ -22,6 +22,7 @@ pub use attachment::Attachment;
 pub use folder::Folder;
 pub use frame::Frame;
 pub use lease::Lease;
+pub(crate) use manifest::set_and_objective;
 pub use manifest::{Allotment, CellRecord, Diagnostics, FORMAT, Manifest, Shortfall, Theory};
 pub(crate) use ownership::figure_id;
 pub use part::{Part, missing};

@@ -27,7 +27,7 @@ const FLAG: Field = bool::NULL;
 
 /// The schema of every file. A parameter without a column of its own goes into `parameters`, as
 /// JSON, so that new algorithms and families never change it.
-const COLUMNS: [(&str, Field); 31] = [
+const COLUMNS: [(&str, Field); 33] = [
     ("cell", TEXT),
     ("model", TEXT),
     ("set", TEXT),
@@ -59,6 +59,8 @@ const COLUMNS: [(&str, Field); 31] = [
     ("family", TEXT),
     ("parameters", TEXT),
     ("unsolved", FLAG),
+    ("discount", NUMBER),
+    ("support", TEXT),
 ];
 
 /// What some consecutive replicas of one cell measured: replica after replica, checkpoint after

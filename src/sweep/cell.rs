@@ -21,6 +21,8 @@ pub(super) struct Choices {
     pub method: Arc<Method>,
     /// The policy in the method's file, if it names one.
     pub policy: Option<Arc<Policy>>,
+    /// See [`CellRecord::problem`].
+    pub problem: Parameters,
     /// See [`CellRecord::settings`].
     pub settings: Parameters,
     pub seed: u64,
@@ -51,7 +53,7 @@ impl Cell {
         model_digest: Digest,
         uniform: &Arc<Policy>,
     ) -> Result<Self> {
-        let Choices { instance, method, policy, settings, seed, cpu } = choices;
+        let Choices { instance, method, policy, problem, settings, seed, cpu } = choices;
         let solve = |instance: &Instance| match method.target {
             Target::Evaluation => instance.evaluation(policy.as_deref()),
             Target::Optimum | Target::Policy => instance.optimum(),
@@ -68,14 +70,19 @@ impl Cell {
         let identity =
             model_digest.with(instance.set.digest.0).with(method.algorithm.name).with_words([seed]);
         let identity = identity.with_numbers(policy.as_ref().map_or(&[], |policy| &policy.0));
+        let discount = method.objective.discount();
+        let identity =
+            discount.map_or(identity, |own| identity.with("discount").with_numbers(&[own]));
         let record = CellRecord {
             id: String::new(),
             key: String::new(),
             model: instance.model.name.clone(),
             set: instance.set.kind.to_owned(),
             radius: instance.set.radius,
+            discount,
             algorithm: method.algorithm.name.to_owned(),
             policy: method.policy.clone().filter(|_| method.target == Target::Evaluation),
+            problem,
             settings,
             notes: instance.model.notes.clone(),
             metrics: method.metrics.clone(),

@@ -6,18 +6,19 @@ use super::inputs::Inputs;
 use super::{MAX_CELLS, MAX_REPLICAS};
 use crate::error::FileContext;
 use crate::input::{Settings, Value};
-use crate::model::ModelSource;
+use crate::model::{ModelSource, Objective};
 use crate::{Error, Result};
 
 /// The commented sweep that `slopewise init` writes.
 pub const STARTER: &str = include_str!("starter.toml");
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 11] = [
     "name",
     "seed",
     "replicas",
     "max_estimates",
     "models",
+    "discount",
     "sets",
     "algorithms",
     "epsilons",
@@ -38,6 +39,7 @@ pub struct Sweep {
     pub(super) epsilons: Vec<f64>,
     pub(super) quantile: Option<f64>,
     pub(super) models: Vec<ModelSource>,
+    pub(super) objectives: Vec<Objective>,
     pub(super) sets: Vec<Settings>,
     pub(super) algorithms: Vec<Settings>,
     pub(super) inputs: Inputs,
@@ -57,6 +59,7 @@ impl Sweep {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let inputs = Inputs::new(path, file.optional("files", Value::settings)?)?;
         let positives = |list: &Value| list.items()?.iter().map(Value::positive).collect();
+        let objectives = |list: &Value| list.items()?.iter().map(Objective::read).collect();
         let mut models = Vec::new();
         for entry in file.require("models", r#"["ride-hailing"]"#)?.items()? {
             models.extend(ModelSource::expand(entry, &|name| inputs.find(name), MAX_CELLS)?);
@@ -70,11 +73,15 @@ impl Sweep {
             epsilons: file.optional("epsilons", positives)?.unwrap_or_default(),
             quantile: file.optional("quantile", Value::share)?,
             models,
+            objectives: file
+                .optional("discount", objectives)?
+                .unwrap_or(vec![Objective::AverageReward]),
             sets: expand(file.require("sets", r#"[{ kind = "tv", radius = 0.1 }]"#)?)?,
             algorithms: expand(file.require("algorithms", r#"[{ kind = "q-learning" }]"#)?)?,
             inputs,
         };
-        let cells = sweep.models.len() * sweep.sets.len() * sweep.algorithms.len();
+        let cells =
+            sweep.models.len() * sweep.objectives.len() * sweep.sets.len() * sweep.algorithms.len();
         if cells > MAX_CELLS {
             let problem =
                 format!("the sweep has {cells} cells, and the limit is {MAX_CELLS}; split it");

@@ -3,7 +3,7 @@
 use super::Cell;
 use crate::Parameters;
 use crate::digest::Digest;
-use crate::store::CellRecord;
+use crate::store::{CellRecord, FORMAT};
 
 /// Part of every cell's key. Change it when the same seed would give other bits, so that a resumed
 /// sweep never mixes rows from the two.
@@ -13,9 +13,9 @@ impl Cell {
     /// Names the cell by everything that goes into its rows, and by nothing else.
     pub(super) fn named(mut self) -> Self {
         let CellRecord { model, set, radius, algorithm, metrics, budgets, .. } = &self.record;
-        let key = metrics
-            .iter()
-            .fold(self.identity.with(ENGINE).with(model), |key, m| key.with(m.name()));
+        // With the format in the key, the files in one `replicas/` all have the same columns.
+        let key = self.identity.with(ENGINE).with_words([FORMAT.into()]).with(model);
+        let key = metrics.iter().fold(key, |key, m| key.with(m.name()));
         let key = budgets.iter().fold(key, |key, &budget| key.with(json(self.parameters(budget))));
         let id = format!("{model}/{set}-{radius}/{algorithm}/{}", key.short());
         (self.record.id, self.record.key) = (id, key.short());
@@ -32,6 +32,7 @@ impl Cell {
         all.extend(
             theory.diagnostics.step.map(|_| ("step_tuned".into(), theory.step_tuned.into())),
         );
+        all.extend(self.record.discount.map(|own| ("discount".into(), own.into())));
         all.insert("seed".into(), self.seed.into());
         all.insert("states".into(), layout.states().into());
         all.insert("actions".into(), layout.most_actions().into());

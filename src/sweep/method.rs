@@ -74,7 +74,7 @@ impl Method {
         let takes = |key| algorithm.keys.contains(&key);
         let default_step = if takes("step") { StepRule::Auto } else { StepRule::Unused };
         let policy = settings.optional("policy", Value::text)?.unwrap_or("uniform");
-        let metrics = settings.optional("metrics", |list| metrics(list, &algorithm))?;
+        let metrics = metrics(settings, &algorithm, objective)?;
         let learner = (algorithm.build)(settings)?;
         check_log_factor(&*learner).map_err(|error| error.within(algorithm.name))?;
         if let Some(minibatch) = settings.get("minibatch").filter(|_| learner.is_model_based()) {
@@ -94,7 +94,7 @@ impl Method {
             auto_iterations: iterations.is_none(),
             step: settings.optional("step", step_rule)?.unwrap_or(default_step),
             max_level: settings.optional("max_level", max_level)?.unwrap_or(MaxLevel::Auto),
-            metrics: metrics.unwrap_or_else(|| algorithm.default_metrics.to_vec()),
+            metrics,
             policy: takes("policy").then(|| policy.to_owned()),
         })
     }
@@ -247,11 +247,30 @@ fn step_rule(value: &Value) -> Result<StepRule> {
     Ok(StepRule::Given(Step { scale, offset }))
 }
 
-fn metrics(list: &Value, algorithm: &Algorithm) -> Result<Vec<Metric>> {
-    let names: Vec<_> = algorithm.metrics.iter().map(|metric| metric.name()).collect();
-    let refuse = |item: &Value| item.refuse(format!("{} has {}", algorithm.name, names.join(", ")));
-    let metric =
-        |item: &Value| Ok(algorithm.metrics[item.choice(&names).map_err(|_| refuse(item))?]);
+/// The metrics asked for, or else the algorithm's usual ones that mean something under `objective`.
+fn metrics(
+    settings: &Settings,
+    algorithm: &Algorithm,
+    objective: Objective,
+) -> Result<Vec<Metric>> {
+    const NO_GAIN: &str =
+        "a discounted problem has no gain; use v_error, or leave out the discount";
+    let has_meaning = |metric: &Metric| *metric != Metric::GainError || objective.has_gain();
+    let offered = algorithm.offered_metrics();
+    let names: Vec<_> = offered.iter().map(|metric| metric.name()).collect();
+    let metric = |item: &Value| {
+        let lacking = |_| item.refuse(format!("{} has {}", algorithm.name, names.join(", ")));
+        let metric = offered[item.choice(&names).map_err(lacking)?];
+        Some(metric).filter(has_meaning).ok_or_else(|| item.refuse(NO_GAIN))
+    };
+    let Some(list) = settings.get("metrics") else {
+        let usual: Vec<_> = algorithm.default_metrics.iter().copied().filter(has_meaning).collect();
+        return if usual.is_empty() {
+            Err(Error::input(settings.place(), NO_GAIN))
+        } else {
+            Ok(usual)
+        };
+    };
     let mut metrics = list.items()?.iter().map(metric).collect::<Result<Vec<_>>>()?;
     metrics.sort();
     metrics.dedup();

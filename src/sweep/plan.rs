@@ -15,7 +15,7 @@ use crate::learn::Algorithm;
 use crate::model::{Model, ModelSource, Policy};
 use crate::sets::UncertaintySet;
 use crate::simd::Cpu;
-use crate::store::{Attachment, CellRecord, FORMAT, Folder, Manifest};
+use crate::store::{Attachment, CellRecord, FORMAT, Folder, Manifest, set_and_objective};
 use crate::text::counted;
 use crate::theory::Instance;
 use crate::{Error, Parameters, Result, Watcher, memory};
@@ -75,9 +75,12 @@ impl Plan {
         watcher: &dyn Watcher,
     ) -> Result<Self> {
         catalog.check_names()?;
-        let method =
-            |settings| Method::new(settings, &catalog.algorithms, Default::default()).map(Arc::new);
-        let methods = sweep.algorithms.iter().map(method).collect::<Result<Vec<_>>>()?;
+        let methods_under = |&objective| {
+            let method =
+                |settings| Method::new(settings, &catalog.algorithms, objective).map(Arc::new);
+            sweep.algorithms.iter().map(method).collect::<Result<Vec<_>>>()
+        };
+        let methods = sweep.objectives.iter().map(methods_under).collect::<Result<Vec<_>>>()?;
         let mut attachments = Vec::new();
         let mut drafts = Vec::new();
         let mut digests = HashMap::new();
@@ -85,7 +88,7 @@ impl Plan {
         for source in &sweep.models {
             let model = Arc::new(source.load()?);
             model.tell_notes(watcher);
-            bytes += resident_bytes(&model, sweep.sets.len());
+            bytes += resident_bytes(&model, sweep.sets.len() * sweep.objectives.len());
             memory::require(bytes, "holding the sweep's models and their solutions")?;
             let digest = model.digest();
             let uniform = Arc::new(Policy::uniform(model.layout()));
@@ -95,8 +98,11 @@ impl Plan {
                     format!("another model in the sweep is named {:?} too; rename one", model.name),
                 ));
             }
-            let own = choices(sweep, catalog, source, &model, &methods)?;
-            drafts.extend(own.into_iter().map(|choices| (choices, digest, uniform.clone())));
+            for (&objective, methods) in sweep.objectives.iter().zip(&methods) {
+                let model = Arc::new(Model::clone(&model).with_objective(objective));
+                let own = choices(sweep, catalog, source, &model, methods)?;
+                drafts.extend(own.into_iter().map(|choices| (choices, digest, uniform.clone())));
+            }
             if source.file().is_none() {
                 attachments.push(Attachment::Model {
                     name: format!("models/{}.parquet", digest.short()),
@@ -106,7 +112,8 @@ impl Plan {
         }
         attachments.extend(sweep.inputs.attachments(&sweep.name, &sweep.text)?);
 
-        let outcomes = make_cells(&drafts, methods.len(), &Allotter::new(sweep, earlier), watcher);
+        let outcomes =
+            make_cells(&drafts, sweep.algorithms.len(), &Allotter::new(sweep, earlier), watcher);
         let (cells, failures) = sort_out(outcomes)?;
         failures.iter().for_each(|failure| watcher.note(&format!("leaving out {failure}")));
         let manifest = Manifest {
@@ -150,10 +157,14 @@ fn make_cells(
     }
     let decide =
         |(candidate, (Choices { instance, method, .. }, ..)): (Result<Candidate>, &Draft)| {
-            let name = format!(
-                "{}, {} {}, {}",
-                instance.model.name, instance.set.kind, instance.set.radius, method.algorithm.name
+            let Instance { model, set, .. } = &**instance;
+            let set = set_and_objective(
+                set.kind,
+                set.radius,
+                &set.parameters,
+                model.objective().discount(),
             );
+            let name = format!("{}, {set}, {}", model.name, method.algorithm.name);
             let candidate = if watcher.should_stop() { Err(Error::Interrupted) } else { candidate };
             candidate
                 .and_then(|own| allotter.decide(own, watcher))
@@ -191,6 +202,7 @@ fn choices(
         }
         None => of_model.extend([("model".into(), model.name.as_str().into())]),
     }
+    of_model.extend(model.objective().discount().map(|own| ("discount".into(), own.into())));
     for settings in &sweep.sets {
         let set = UncertaintySet::from_settings(settings, &catalog.sets, model, &|name| {
             sweep.inputs.find(name)
@@ -217,6 +229,7 @@ fn choices(
                 instance: instance.clone(),
                 method: method.clone(),
                 policy,
+                problem: of_set.clone(),
                 settings,
                 seed: sweep.seed,
                 cpu: Cpu::detect()?,

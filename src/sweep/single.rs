@@ -12,7 +12,6 @@ use super::score::Scorer;
 use crate::digest::Digest;
 use crate::exact::Solver;
 use crate::input::Settings;
-use crate::learn::Target;
 use crate::learn::{ALGORITHMS, Account, Algorithm, Estimate, Metric, Observer, Run, Step, Task};
 use crate::model::{ActionName, Layout, Model, Policy};
 use crate::sample::{Seeds, Simulate, Simulator, Source, copy_lane};
@@ -33,10 +32,14 @@ pub struct Learned {
     pub shares: Vec<f64>,
     /// The transitions that it was charged.
     pub samples: u64,
-    /// The policy's exact robust gain, from its worst start state.
-    pub gain: f64,
+    /// The policy's exact robust gain, from its worst start state. A discounted problem has none.
+    pub gain: Option<f64>,
     /// The best robust gain.
-    pub optimal_gain: f64,
+    pub optimal_gain: Option<f64>,
+    /// Under a discount, the policy's exact robust value in each state.
+    pub v: Option<Vec<f64>>,
+    /// What the policy loses against the best, in gain or in its worst state's value.
+    pub policy_gap: f64,
     /// The learner's own estimate of the gain, if it makes one.
     pub estimated_gain: Option<f64>,
     /// The run's parameters, with every `auto` resolved.
@@ -71,12 +74,8 @@ impl Learned {
         let mut method = Method::new(settings, algorithms, model.objective())?;
         method.require_iterations()?;
         method.check_size(model.layout().rows())?;
-        // Only gains are wanted, and they mean something even where V is not unique.
-        method.metrics = vec![if method.target == Target::Evaluation {
-            Metric::GainError
-        } else {
-            Metric::PolicyGap
-        }];
+        // The policy is scored below, which means something even where V is not unique.
+        method.metrics.clear();
         let file = method.policy_file();
         let policy =
             file.map(|name| Policy::read(Path::new(name), &model).map(Arc::new)).transpose()?;
@@ -86,6 +85,7 @@ impl Learned {
             instance,
             method,
             policy,
+            problem: Parameters::new(),
             settings: Parameters::new(),
             seed,
             cpu: Cpu::detect()?,
@@ -105,15 +105,20 @@ impl Learned {
         let found = keeper
             .watch(&cell.method, |keeper| cell.run(&simulator, 0..1, &[iterations], keeper))?;
         let optimum = &cell.instance.optimum()?.solution;
-        let gain = Solver::new(cell.instance.problem()).least_gain(&found.policy, &optimum.v)?.0;
+        let mut solver = Solver::new(cell.instance.problem());
+        let policy_gap = if found.policy == optimum.policy {
+            0.0
+        } else {
+            solver.shortfall(&found.policy, optimum)?
+        };
+        let has_gain = model.objective().has_gain();
+        let values = (!has_gain).then(|| solver.solve(Some(&found.policy), &optimum.v));
         let fill_holes =
             |list: Vec<Option<f64>>| list.into_iter().map(Option::unwrap_or_default).collect();
         Ok(Self {
-            gain: if found.policy == optimum.policy {
-                optimum.gain
-            } else {
-                gain.min(optimum.gain)
-            },
+            gain: has_gain.then_some(optimum.gain - policy_gap),
+            v: values.transpose()?.map(|own| own.v),
+            policy_gap,
             policy: model
                 .by_action(|row| found.policy.0[row])
                 .into_iter()
@@ -123,7 +128,7 @@ impl Learned {
             shares: found.policy.0,
             notes: model.notes.clone(),
             samples: found.samples,
-            optimal_gain: optimum.gain,
+            optimal_gain: has_gain.then_some(optimum.gain),
             estimated_gain: found.gain,
             parameters: cell.parameters(iterations),
         })
@@ -214,7 +219,10 @@ impl Keeper<'_> {
         let ran = run(&mut self);
         self.watcher.end();
         ran?;
-        self.found.ok_or_else(|| Error::Failure("the learner diverged; use smaller steps".into()))
+        let found = self
+            .found
+            .ok_or_else(|| Error::Failure("the learner diverged; use smaller steps".into()))?;
+        Ok(Found { gain: found.gain.filter(|_| method.objective.has_gain()), ..found })
     }
 }
 
@@ -237,7 +245,9 @@ impl Observer for Keeper<'_> {
         };
         let mut q = Vec::new();
         copy_lane(all, 0, &mut q);
-        let given = || gain.filter(|gain| gain.is_finite()).map(|_| self.given.clone());
+        let is_evaluated =
+            matches!(estimate, Estimate::Evaluation { .. }) && q.iter().all(|own| own.is_finite());
+        let given = || is_evaluated.then(|| self.given.clone());
         let policy = policy_of(self.layout, estimate, 0).or_else(given);
         self.found = policy.map(|policy| Found { policy, q, gain, samples });
         Ok(())

@@ -51,6 +51,15 @@ impl<'a> Judge<'a> {
             }
             (Metric::QError, Estimate::Optimum(q)) => self.anchored(&truth.q, q, self.truth.anchor),
             (Metric::QError, Estimate::Evaluation { q, .. }) => distance(&truth.q, q),
+            (Metric::VError, Estimate::Optimum(q)) => {
+                let model = &self.instance.model;
+                // A sum keeps the NaN of a replica that has diverged, which a maximum would drop.
+                let best = |own: &[Lanes]| {
+                    own.iter().fold(own[0], |best, &q| best.max(q) + 0.0 * (best + q))
+                };
+                let v: Vec<_> = model.layout().by_state().map(|rows| best(&q[rows])).collect();
+                self.anchored(&truth.v, &v, model.objective().anchor_state())
+            }
             (Metric::VError, Estimate::Evaluation { v, .. }) => distance(&truth.v, v),
             (Metric::GainError, Estimate::Evaluation { gain, .. }) => {
                 distance(&[truth.gain], &[gain])

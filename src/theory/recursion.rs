@@ -181,18 +181,20 @@ impl<'a> Squares<'a> {
 
     fn add(&mut self, z: &[Lanes]) {
         self.count += LANES as f64;
-        match self.recursion.truth.is_optimum {
-            true => self.sums.q += self.recursion.square_error(z),
-            false => self.add_critic(z),
+        let Self { recursion, values, sums, .. } = self;
+        recursion.values(None, z, values);
+        let anchor = recursion.objective.anchor_state().map_or(Lanes::ZERO, |state| values[state]);
+        values.iter_mut().for_each(|value| *value -= anchor);
+        sums.v += largest_square(values.iter().copied());
+        match recursion.truth.is_optimum {
+            true => sums.q += recursion.square_error(z),
+            false => self.add_critic(),
         }
     }
 
     /// The gain and Q each take a fresh mean of T estimates at the V that TD ended with.
-    fn add_critic(&mut self, z: &[Lanes]) {
+    fn add_critic(&mut self) {
         let Self { recursion, normals, values, sums, .. } = self;
-        recursion.values(None, z, values);
-        let anchor = recursion.objective.anchor_state().map_or(Lanes::ZERO, |state| values[state]);
-        values.iter_mut().for_each(|value| *value -= anchor);
         let mut sigma = |row: usize| {
             recursion.next_value(row, values) + recursion.deviations[row] * normals.next()
         };
@@ -206,7 +208,6 @@ impl<'a> Squares<'a> {
             Lanes::ZERO
         };
         sums.q += largest_square((0..recursion.rows()).map(|row| sigma(row) - gain));
-        sums.v += largest_square(values.iter().copied());
         sums.gain += largest_square([gain]);
     }
 

@@ -86,12 +86,20 @@ fn forgets_soon(instance: &Instance, truth: &Truth, step: Step, noise: Noise, cp
 }
 
 /// The noise at each rung tried.
-struct Search(BTreeMap<u32, Noise>);
+struct Search {
+    noises: BTreeMap<u32, Noise>,
+    /// Those that the step must serve.
+    metrics: &'static [Metric],
+}
 
 impl Search {
     /// Walks up and down from 1 / `gap` until the constant is clearly worse.
     fn new(recursion: &Recursion, gap: f64) -> Self {
-        let mut search = Self(BTreeMap::new());
+        let metrics: &[Metric] = match recursion.truth.is_optimum {
+            true => &[Metric::QError],
+            false => &[Metric::QError, Metric::VError, Metric::GainError],
+        };
+        let mut search = Self { noises: BTreeMap::new(), metrics };
         let start = rung_above(1.0 / gap);
         search.walk(recursion, start..start + MOST_RUNGS);
         search.walk(recursion, (rung_above(LEAST_DAMPING / gap)..start).rev());
@@ -103,7 +111,7 @@ impl Search {
             let Some(noise) = recursion.noise(step_at(rung).scale, Precision::Rough) else {
                 return;
             };
-            self.0.insert(rung, noise);
+            self.noises.insert(rung, noise);
             if self.regret(noise) > SLACK * self.least_regret() {
                 return;
             }
@@ -113,23 +121,21 @@ impl Search {
     /// How many times the least its constant is, in the metric that fares worst.
     fn regret(&self, noise: Noise) -> f64 {
         let ratio = |metric| {
-            let least = self.0.values().map(|own| own.of(metric)).fold(f64::INFINITY, f64::min);
+            let least =
+                self.noises.values().map(|own| own.of(metric)).fold(f64::INFINITY, f64::min);
             if least > 0.0 { noise.of(metric) / least } else { 1.0 }
         };
-        [Metric::QError, Metric::VError, Metric::GainError]
-            .map(ratio)
-            .into_iter()
-            .fold(1.0, f64::max)
+        self.metrics.iter().copied().map(ratio).fold(1.0, f64::max)
     }
 
     fn least_regret(&self) -> f64 {
-        self.0.values().map(|&noise| self.regret(noise)).fold(f64::INFINITY, f64::min)
+        self.noises.values().map(|&noise| self.regret(noise)).fold(f64::INFINITY, f64::min)
     }
 
     /// The best rung, and then those above it that stay within the slack.
     fn acceptable(&self) -> impl Iterator<Item = (u32, Noise)> {
         let least = self.least_regret();
-        let rungs = self.0.iter().map(|(&rung, &noise)| (rung, noise));
+        let rungs = self.noises.iter().map(|(&rung, &noise)| (rung, noise));
         let from_best = rungs.skip_while(move |&(_, noise)| self.regret(noise) > least);
         from_best.take_while(move |&(_, noise)| self.regret(noise) <= SLACK.max(least))
     }

@@ -79,7 +79,8 @@ fn learn_is_replica_0_of_the_sweep() {
     .run("run s.toml --out s");
     let learned = desk.json("learn gap-ladder:states=9 --set tv --radius 0.2 --iterations 3");
     let row = desk.rows("s").into_iter().find(|row| row["iterations"] == "3").unwrap();
-    let gap = learned["optimal_gain"].as_f64().unwrap() - learned["gain"].as_f64().unwrap();
+    let gap = learned["policy_gap"].as_f64().unwrap();
+    assert_eq!(learned["gain"], learned["optimal_gain"].as_f64().unwrap() - gap);
     assert_eq!(
         (row["samples"].clone(), row["error"].parse()),
         (learned["samples"].to_string(), Ok(gap))
