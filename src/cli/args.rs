@@ -130,7 +130,7 @@ pub struct Subject {
     /// The state where an episode restarts, for a table with a done or terminated column
     #[arg(long, value_name = "STATE")]
     pub restart: Option<u64>,
-    /// The uncertainty set: contamination, tv or wasserstein
+    /// The uncertainty set: contamination, tv, wasserstein, kl or chi2
     #[arg(long, value_name = "KIND")]
     pub set: String,
     /// Its radius; 0 is the ordinary MDP
@@ -142,6 +142,9 @@ pub struct Subject {
     /// Distances between states for Wasserstein [default: the model's own, or else |i − j|]
     #[arg(long, value_name = "FILE")]
     pub distances: Option<String>,
+    /// For tv: nominal keeps nature to the states that each row reaches [default: all]
+    #[arg(long, value_name = "all|nominal")]
+    pub support: Option<String>,
     /// Maximise the sum of rewards discounted by this, not the average reward
     #[arg(long, value_name = "G")]
     pub discount: Option<f64>,

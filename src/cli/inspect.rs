@@ -35,6 +35,7 @@ impl Subject {
             .with("kind", Data::Text(self.set.clone()))
             .with("radius", Data::Number(self.radius))
             .with("discount", self.discount.map(Data::Number))
+            .with("support", self.support.clone().map(Data::Text))
             .with("order", self.order.map(Data::Number))
             .with("distances", self.distances.clone().map(Data::Text));
         settings.refuse_repeats()?;

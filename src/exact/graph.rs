@@ -4,22 +4,22 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::chain::Chain;
-use crate::model::{Model, Policy};
+use crate::model::{Layout, Model, Policy, SparseRows};
 
-/// Each step that `policy` can take, or with `None` that any action can.
-fn steps<'a>(model: &'a Model, policy: Option<&'a Policy>) -> impl Iterator<Item = (u32, u32)> {
-    model.layout().by_state().zip(0..).flat_map(move |(rows, state)| {
-        let taken = rows.filter(move |&row| policy.is_none_or(|policy| policy.0[row] > 0.0));
-        taken.flat_map(move |row| {
-            model.transitions().row(row).next.iter().map(move |&to| (state, to))
-        })
-    })
-}
-
-/// The sets of states that reach one another and nothing else.
-pub(super) fn closed_classes(model: &Model, policy: Option<&Policy>) -> Vec<Vec<usize>> {
+/// The sets of states that reach one another and nothing else, along the `rows` that `policy` takes,
+/// or with `None` along all.
+pub(super) fn closed_classes(
+    layout: &Layout,
+    rows: &SparseRows,
+    policy: Option<&Policy>,
+) -> Vec<Vec<usize>> {
+    let steps = layout.by_state().zip(0..).flat_map(|(own, state): (_, u32)| {
+        let taken = own.filter(|&row| policy.is_none_or(|policy| policy.0[row] > 0.0));
+        let possible = taken.flat_map(|row| rows.row(row).entries()).filter(|&(_, p)| p > 0.0);
+        possible.map(move |(to, _)| (state, to as u32))
+    });
     // Every state has an action, so every state appears in some step.
-    closed_under(&DiGraph::from_edges(steps(model, policy)))
+    closed_under(&DiGraph::from_edges(steps))
 }
 
 /// The states that `chain` returns to for ever.

@@ -17,7 +17,7 @@ pub use mixing::Approximation;
 pub use solver::Solver;
 
 use crate::Result;
-use crate::model::{Model, Policy, SparseRows, span};
+use crate::model::{Model, Policy, Row, SparseRows, span};
 use crate::sets::{Adversary, Ball};
 
 /// A solution of the robust Bellman equation V = H V − g, with its certificate.
@@ -102,11 +102,17 @@ impl<'a> Problem<'a> {
         let nudge = 1e-8 * self.size(solution);
         // Two different worst cases give a random direction two different means.
         let direction = nudged(&vec![0.0; solution.v.len()], 1.0);
-        let [up, down] = [nudge, -nudge].map(|push| self.worst_rows(&nudged(&solution.v, push)));
-        let mut both = up.iter().zip(down.iter());
-        both.any(|(a, b)| {
-            (a.mean_above(&direction, 0.0) - b.mean_above(&direction, 0.0)).abs() > 1e-9
-        })
+        let jump = |nudge: f64| {
+            let [up, down] =
+                [nudge, -nudge].map(|push| self.worst_rows(&nudged(&solution.v, push)));
+            let apart = |(a, b): (Row, Row)| {
+                (a.mean_above(&direction, 0.0) - b.mean_above(&direction, 0.0)).abs()
+            };
+            up.iter().zip(down.iter()).map(apart).fold(0.0, f64::max)
+        };
+        // A worst case that is merely smooth moves in proportion to the nudge.
+        let near = jump(nudge);
+        near > 1e-9 && (self.ball.structure().is_polyhedral() || near > jump(4.0 * nudge) / 2.0)
     }
 
     /// Per state, how far the second best action's Q lies below the best, if it has two.

@@ -253,6 +253,11 @@ impl Case<'_> {
             ));
         }
         let is_visible = expected.floor_shows_in(self.fit.analysis.last().error.value);
+        let bend = if self.diagnostics.kink_distance.is_some() {
+            "near a kink of σ"
+        } else {
+            "where σ is curved"
+        };
         let source = match *self.diagnostics {
             _ if expected.is_misdirected => {
                 "the learner solves the nominal problem (robust = false)".to_owned()
@@ -264,10 +269,10 @@ impl Case<'_> {
                 format!("batch stays at {size} while the budget grows")
             }
             Diagnostics { minibatch: Some(size), .. } => {
-                format!("minibatch bias: {size} samples are too few near a kink of σ")
+                format!("minibatch bias: {size} samples are too few {bend}")
             }
             _ => format!(
-                "truncation bias: max_level = {} is too low near a kink of σ",
+                "truncation bias: max_level = {} is too low {bend}",
                 self.diagnostics.max_level?
             ),
         };

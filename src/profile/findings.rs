@@ -4,13 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Profile;
 use super::measure::Measured;
-use super::plug_in::exact_bias;
 use crate::exact::Problem;
 use crate::model::span;
 use crate::sample::{Levels, Moments, Stratified};
 use crate::sets::{Adversary, Corner, Support};
 use crate::stats::Line;
-use crate::theory::{PaperSet, Variances};
+use crate::theory::{PaperSet, Variances, exact_bias};
 
 /// Below this share of V's span, a sampled figure is rounding and counts as 0.
 const ROUNDING: f64 = 1e-13;
@@ -248,7 +247,7 @@ impl<'a> Findings<'a> {
 
     /// The bias of σ around the empirical row of `size` samples.
     fn bias(&self, size: u64, row: usize) -> Bias {
-        if let Some(value) = exact_bias(&self.corners[row], size) {
+        if let Some(value) = exact_bias(self.problem, &self.corners[row], size) {
             return Bias { value, reach: None };
         }
         let sampled = self.measured.plug_ins[&size][row].above_tangent;

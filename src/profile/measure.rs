@@ -7,12 +7,12 @@ use rayon::prelude::*;
 
 use super::Request;
 use super::cost::Cost;
-use super::plug_in::{self, PlugIn};
 use crate::digest::Digest;
 use crate::exact::Problem;
 use crate::sample::{Levels, Moments, Rule, Sampling, Simulator, Source};
 use crate::sets::{Adversary, Support};
 use crate::simd::{Cpu, LANES};
+use crate::theory::{BatchErrors, sample_batches};
 use crate::{Error, Result, Watcher};
 
 /// Transitions of the model worked through between two looks at the watcher.
@@ -30,7 +30,7 @@ pub(super) struct Stratum {
 pub(super) struct Measured {
     pub strata: Vec<Stratum>,
     /// By the number of samples in the batch, then by row.
-    pub plug_ins: BTreeMap<u64, Vec<PlugIn>>,
+    pub plug_ins: BTreeMap<u64, Vec<BatchErrors>>,
     pub cost: Cost,
 }
 
@@ -129,12 +129,11 @@ impl<'a> Bench<'a> {
         Ok(Stratum { correction, inner, top, nanoseconds })
     }
 
-    fn plug_in(&self, size: u64) -> Result<Vec<PlugIn>> {
+    fn plug_in(&self, size: u64) -> Result<Vec<BatchErrors>> {
         let key = self.key.with("plug-in").with_words([size]);
         let pairs = self.estimates_at(size.ilog2() + 3);
-        let sampling = self.sampling(Levels::up_to(0));
-        self.in_chunks(key, pairs, PlugIn::merge, |key, pairs| {
-            plug_in::sample(self.problem, sampling, self.v, size, key, pairs)
+        self.in_chunks(key, pairs, BatchErrors::merge, |key, pairs| {
+            sample_batches(self.problem, &self.simulator, self.cpu, self.v, size, key, pairs)
         })
     }
 

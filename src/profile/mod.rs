@@ -6,7 +6,6 @@
 mod cost;
 mod findings;
 mod measure;
-mod plug_in;
 mod summary;
 mod tables;
 

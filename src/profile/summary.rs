@@ -47,8 +47,8 @@ impl Profile {
         column(&mut grid, "telescoping", all, |own| fixed(own.telescoping, 2));
         let rate = |rate: Option<f64>| rate.map_or("unknown".to_owned(), |rate| fixed(rate, 2));
         let rates = format!(
-            "Halvings per level: {} for the mean and {} for the variance (0.5 and 1 on a kink). \
-             Time doubles {} times per level.",
+            "Halvings per level: {} for the mean and {} for the variance (0.5 and 1 on a kink, 1 and 2 \
+             where σ is smooth). Time doubles {} times per level.",
             rate(self.rates.mean),
             rate(self.rates.variance),
             rate(self.rates.time)
@@ -78,15 +78,30 @@ impl Profile {
             false => format!("[{}, {}]", figure(own.bias_low), figure(own.bias_high)),
         });
         column(&mut grid, "kink", all, |own| if own.on_kink { "yes" } else { "no" }.to_owned());
-        column(&mut grid, "bias bound", all, |own| own.bias_bound.map(figure).unwrap_or_default());
+        let has_bounds = all.iter().any(|own| own.bias_bound.is_some());
+        if has_bounds {
+            column(&mut grid, "bias bound", all, |own| {
+                own.bias_bound.map(figure).unwrap_or_default()
+            });
+        }
         column(&mut grid, "variance", all, |own| significant(own.variance, 3));
-        column(&mut grid, "variance bound", all, |own| {
-            own.variance_bound.map(figure).unwrap_or_default()
-        });
+        if has_bounds {
+            column(&mut grid, "variance bound", all, |own| {
+                own.variance_bound.map(figure).unwrap_or_default()
+            });
+        }
         column(&mut grid, "samples", all, |own| significant(own.mean_samples, 3));
         column(&mut grid, "minibatch bias", all, |own| figure(own.minibatch_bias));
-        let remark = "The bounds are Lemma C.4's, and so is the mean of max_level + 2 \
-            samples. The minibatch has that many.";
+        let remark = match has_bounds {
+            true => {
+                "The bounds are Lemma C.4's, and so is the mean of max_level + 2 samples. The \
+                minibatch has that many."
+            }
+            false => {
+                "Lemma C.4 gives no bounds for this problem. The minibatch has MLMC's mean of \
+                max_level + 2 samples."
+            }
+        };
         Passage {
             heading: "The estimator at each max_level, on the worst row".into(),
             grid,

@@ -1,7 +1,9 @@
 //! The exact worst case of any row at given values, by the shortest way that the ball allows.
 
+use std::borrow::Cow;
+
 use super::transport::Knapsack;
-use super::{Ball, Corner, Margin, Structure, Values};
+use super::{Ball, Corner, Divergence, Margin, Structure, TotalVariation, Values};
 use crate::model::{Model, Row, SparseRows};
 
 /// Nature, facing one vector of values.
@@ -155,14 +157,26 @@ impl<'a> Support<'a> {
     /// Per successor, σ's tangent at the row. Its mean is σ, and its variance is that of one
     /// sample's influence on σ.
     pub fn tangent(self) -> Vec<f64> {
-        match self.knapsack() {
-            Some(knapsack) => knapsack.tangent(self.row),
-            None => self.row.next.iter().map(|&state| self.alone(state)).collect(),
+        let Self { row, values, nature } = self;
+        if let Some(knapsack) = self.knapsack() {
+            return knapsack.tangent(row);
         }
+        if nature.is_point || nature.structure.is_linear() {
+            return row.next.iter().map(|&state| self.alone(state)).collect();
+        }
+        let value = self.value();
+        nature.ball.influence(row, values).into_iter().map(|influence| value + influence).collect()
     }
 
-    fn knapsack(self) -> Option<&'a Knapsack> {
-        let is_transport = matches!(self.nature.structure, Structure::Transport(_));
-        (is_transport && !self.nature.is_point).then_some(&self.nature.knapsack)
+    fn knapsack(self) -> Option<Cow<'a, Knapsack>> {
+        let Self { row, values, nature } = self;
+        match nature.structure {
+            _ if nature.is_point => None,
+            Structure::Transport(_) => Some(Cow::Borrowed(&nature.knapsack)),
+            Structure::Divergence(Divergence::TotalVariation(radius)) => Some(Cow::Owned(
+                Knapsack::of_row(&TotalVariation { radius }, row, values.within(row)),
+            )),
+            _ => None,
+        }
     }
 }

@@ -14,6 +14,26 @@ pub trait Ball: Debug + Send + Sync {
     /// whose mean of `values` is least. A state may come more than once.
     fn worst(&self, row: Row, values: Values, put: &mut dyn FnMut(usize, f64));
 
+    /// Per successor, the rate at which σ changes as the row moves toward it. That is the influence
+    /// of one sample, and its mean over the row is 0. By default it is found by differences.
+    fn influence(&self, row: Row, values: Values) -> Vec<f64> {
+        let origin = values.of(row.next[0] as usize);
+        let moved = |slot: usize, share: f64| {
+            let mut probability: Vec<_> =
+                row.probability.iter().map(|p| (1.0 - share) * p).collect();
+            probability[slot] += share;
+            let mut mean = 0.0;
+            let add = &mut |state, mass| mean += mass * (values.of(state) - origin);
+            self.worst(Row { probability: &probability, ..row }, values, add);
+            mean
+        };
+        let rate = |(slot, p): (usize, &f64)| {
+            let share = (1e-4 * p).max(1e-10);
+            (moved(slot, share) - moved(slot, 0.0)) / share
+        };
+        row.probability.iter().enumerate().map(rate).collect()
+    }
+
     /// Whether the ball holds nothing but its centre.
     fn is_point(&self) -> bool {
         false
@@ -35,11 +55,29 @@ pub enum Structure<'a> {
     Linear(f64),
     /// Nature carries probability between states, and pays from a budget.
     Transport(&'a dyn Transport),
+    /// Nature reweights the row's own successors, within a divergence from it.
+    Divergence(Divergence),
+}
+
+/// A divergence that has a fast kernel, with the radius.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Divergence {
+    /// Σ q log(q / p).
+    KullbackLeibler(f64),
+    /// Σ (q − p)² / p.
+    ChiSquare(f64),
+    /// ½ ‖q − p‖₁.
+    TotalVariation(f64),
 }
 
 impl Structure<'_> {
     pub(crate) fn is_linear(self) -> bool {
         matches!(self, Self::Linear(_))
+    }
+
+    /// Whether σ is piecewise linear in the row and in the values, with pieces that are known.
+    pub(crate) fn is_polyhedral(self) -> bool {
+        matches!(self, Self::Linear(_) | Self::Transport(_))
     }
 
     /// A share of the span that the Bellman operator removes on any model.

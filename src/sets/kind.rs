@@ -20,6 +20,18 @@ pub struct Request<'a> {
     pub(super) find: &'a dyn Fn(&str) -> PathBuf,
     pub(super) parameters: Parameters,
     pub(super) digest: Digest,
+    recorded: Vec<&'static str>,
+}
+
+impl Request<'_> {
+    /// Records a key in its usual spelling, or with `None` as if it had not been given.
+    pub(super) fn record(&mut self, key: &'static str, value: Option<&str>) {
+        self.recorded.push(key);
+        if let Some(value) = value {
+            self.digest = self.digest.with(key).with(value);
+            self.parameters.insert(key.into(), value.into());
+        }
+    }
 }
 
 /// A set's entry in the list that sweep files choose from.
@@ -76,12 +88,13 @@ impl UncertaintySet {
         let radius = settings.require("radius", "0.1")?.number_where(&expected, in_range)?;
         let digest = Digest::default().with(kind.name).with_numbers(&[radius]);
         let parameters = Parameters::new();
-        let mut request = Request { settings, radius, model, find, parameters, digest };
+        let mut request =
+            Request { settings, radius, model, find, parameters, digest, recorded: Vec::new() };
         let ball = (kind.build)(&mut request)?;
-        let Request { mut parameters, mut digest, .. } = request;
+        let Request { mut parameters, mut digest, recorded, .. } = request;
         // A set's own settings shape its results even if it does not record them.
         for value in kind.keys.iter().filter_map(|key| settings.get(key)) {
-            if !parameters.contains_key(&*value.key) {
+            if !parameters.contains_key(&*value.key) && !recorded.contains(&&*value.key) {
                 digest = digest.with(&*value.key).with(value.to_json().to_string());
                 parameters.insert(value.key.to_string(), value.to_json());
             }

@@ -1,5 +1,7 @@
 //! What each next state is worth to one row.
 
+use crate::model::{Row, extremes};
+
 /// The values that nature faces in one row.
 #[derive(Clone, Copy, Debug)]
 pub struct Values<'a> {
@@ -26,6 +28,23 @@ impl<'a> Values<'a> {
     #[inline]
     pub fn lowest(self) -> usize {
         self.lowest
+    }
+
+    /// The values of `row`'s successors, scaled to run from 0 to 1, and the span that they had.
+    pub fn scaled(self, row: Row) -> (Vec<f64>, f64) {
+        let mut own: Vec<_> = row.entries().map(|(next, _)| self.of(next)).collect();
+        let (low, high) = extremes(&own);
+        own.iter_mut().for_each(|value| {
+            *value = if high > low { (*value - low) / (high - low) } else { 0.0 }
+        });
+        (own, high - low)
+    }
+
+    /// The same values, for a ball that cannot leave `row`'s successors.
+    pub(super) fn within(self, row: Row) -> Self {
+        let successors = row.entries().map(|(next, _)| next);
+        let lowest = successors.min_by(|&a, &b| self.of(a).total_cmp(&self.of(b)));
+        Self { lowest: lowest.unwrap_or(self.lowest), ..self }
     }
 
     /// The number of states.

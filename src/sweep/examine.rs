@@ -280,8 +280,9 @@ impl<'a> Examiner<'a> {
             Rule::Mlmc(levels) => Some(2 << levels.top()),
         };
         // A floor that cannot be solved for is left to show in the curve.
-        let biased = averaged
-            .and_then(|size| theory::biased_limit(&self.solved, &self.answer, size).ok()?);
+        let biased = averaged.and_then(|size| {
+            theory::biased_limit(&self.solved, &self.answer, size, self.cell.cpu).ok()?
+        });
         let end = biased.as_ref().or((!self.method.is_robust).then_some(&self.answer.solution));
         let batch = self
             .method

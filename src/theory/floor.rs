@@ -1,22 +1,23 @@
 //! Errors that no number of iterations removes.
 
+use super::bias::rough_biases;
 use super::recursion::{Normals, largest_square};
 use super::{Instance, Truth, Variances};
 use crate::Result;
 use crate::exact::{Problem, Solution, Solver};
-use crate::sets::{Adversary, Support};
-use crate::simd::LANES;
+use crate::simd::{Cpu, LANES};
 
 /// Where a learner ends when its estimates have the mean of σ around an empirical row of `size`
 /// samples, as a minibatch and truncated MLMC do. `None` if that is the truth. Each row's bias is
 /// taken at the true values, and paid to it as a reward.
-pub fn biased_limit(instance: &Instance, truth: &Truth, size: u64) -> Result<Option<Solution>> {
+pub fn biased_limit(
+    instance: &Instance,
+    truth: &Truth,
+    size: u64,
+    cpu: Cpu,
+) -> Result<Option<Solution>> {
     let ball = &*instance.set.ball;
-    let nature = Adversary::new(ball, &truth.next_values);
-    let bias = |support: Support| -> f64 {
-        support.corners().iter().filter(|own| own.is_felt()).map(|own| own.bias(size)).sum()
-    };
-    let biases: Vec<_> = nature.rows(&instance.model).map(bias).collect();
+    let biases = rough_biases(instance.problem(), &truth.next_values, size, cpu);
     if biases.iter().all(|&bias| bias <= truth.solution.residual) {
         return Ok(None);
     }

@@ -6,6 +6,7 @@
 
 mod action_gaps;
 mod audit;
+mod bias;
 mod diffusion;
 mod floor;
 mod judge;
@@ -19,6 +20,7 @@ mod variance;
 
 pub use action_gaps::Excess;
 pub use audit::{Audit, Kink};
+pub use bias::{BatchErrors, exact_bias, sample_batches};
 pub use floor::{batch_floor, biased_limit};
 pub use judge::{Judge, Progress, policy_of};
 pub use noiseless::Rehearsal;

@@ -74,11 +74,14 @@ impl Variances {
 /// largest variance.
 pub fn rare_event(instance: &Instance, v: &[f64]) -> Option<RareEvent> {
     let nature = Adversary::new(&*instance.set.ball, v);
-    let material = MATERIAL * Variances::of_outcomes(nature.rows(&instance.model), alone).largest();
+    // A divergence gives a rare successor far more weight than its probability.
+    let outcomes = if instance.set.ball.structure().is_polyhedral() { alone } else { influence };
+    let material =
+        MATERIAL * Variances::of_outcomes(nature.rows(&instance.model), outcomes).largest();
     let mut rarest_first = Vec::new();
     let of_row = |(row, support): (usize, Support)| {
         rarest_first.clear();
-        rarest_first.extend(support.row.entries().zip(terms(support.row, &alone(support))));
+        rarest_first.extend(support.row.entries().zip(terms(support.row, &outcomes(support))));
         rarest_first.sort_by(|((_, p), _), ((_, q), _)| p.total_cmp(q));
         // Many rare transitions together are not a rare event.
         let mut probability = 0.0;
@@ -96,6 +99,10 @@ pub fn rare_event(instance: &Instance, v: &[f64]) -> Option<RareEvent> {
 /// Per successor, σ around a single sample there.
 fn alone(support: Support) -> Vec<f64> {
     support.row.next.iter().map(|&state| support.alone(state)).collect()
+}
+
+fn influence(support: Support) -> Vec<f64> {
+    support.tangent()
 }
 
 /// Each successor's term in the variance of its outcome.

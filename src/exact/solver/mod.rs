@@ -18,13 +18,14 @@
 //! that are really collected, the [`careful`] stages take over.
 
 mod careful;
+mod multichain;
 
 use super::chain::Chain;
 use super::linear::LinearSolver;
 use super::{Problem, Solution, graph, parallel};
+use crate::Result;
 use crate::model::{Policy, ROUNDING, best_rewards, extremes, span};
 use crate::sets::Adversary;
-use crate::{Error, Result};
 
 /// λ for each stage. The later ones are for chains that take longer than 1/λ steps to mix.
 const DISCOUNTS: [f64; 10] = [1e-9, 1e-9, 1e-12, 1e-12, 1e-14, 1e-14, 1e-15, 1e-15, 1e-15, 1e-15];
@@ -373,38 +374,5 @@ impl<'a> Solver<'a> {
             is_best[rows].iter_mut().for_each(|a| *a = f64::from(*a >= best - slack));
         }
         Policy::greedy(layout, &is_best)
-    }
-
-    /// Whether gains provably differ: the policy keeps one closed class above some level, and no
-    /// action open to another lifts that one as high.
-    fn gains_differ(&self, given: Option<&Policy>) -> bool {
-        let margin = self.tolerance() + self.noise();
-        let ranges = |policy: Option<&Policy>| {
-            let ends = |&state: &usize| {
-                let own = self.rounding.get(state).copied().unwrap_or(0.0);
-                [self.residual[state] - own, self.residual[state] + own]
-            };
-            let classes = graph::closed_classes(self.problem.model, policy).into_iter();
-            classes.map(move |class| extremes(&class.iter().flat_map(ends).collect::<Vec<_>>()))
-        };
-        self.problem.model.objective().has_gain() && self.problem.ball.is_point() && {
-            let richest = ranges(Some(&self.policy)).map(|(low, _)| low).fold(f64::MIN, f64::max);
-            ranges(given).any(|(_, high)| high + margin < richest)
-        }
-    }
-
-    fn several_gains(&self) -> Error {
-        let by_residual = |a: &usize, b: &usize| self.residual[*a].total_cmp(&self.residual[*b]);
-        let states = 0..self.v.len();
-        let [poor, rich] =
-            [states.clone().min_by(by_residual), states.max_by(by_residual)].map(|state| {
-                let state = state.unwrap_or(0);
-                let gain = crate::text::significant(self.residual[state] + self.centre, 4);
-                format!("{gain} from state {}", self.problem.model.state_name(state))
-            });
-        Error::Input(format!(
-            "the gain depends on the start state (the model is multichain): about {poor}, but \
-             {rich}. Use a radius above 0, or connect the states"
-        ))
     }
 }
