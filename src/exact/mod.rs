@@ -17,7 +17,7 @@ pub use mixing::Approximation;
 pub use solver::Solver;
 
 use crate::Result;
-use crate::model::{Model, Policy, Row, SparseRows, span};
+use crate::model::{Model, Policy, Row, RowRewards, SparseRows, span};
 use crate::sets::{Adversary, Ball};
 
 /// A solution of the robust Bellman equation V = H V − g, with its certificate.
@@ -155,7 +155,10 @@ impl<'a> Problem<'a> {
         let layout = self.model.layout();
         let rewards = self.model.rewards();
         let taken = (0..layout.rows()).filter(|&row| solution.policy.0[row] > 0.0);
-        let size = span(&solution.v) + span(taken.map(|row| &rewards[row]));
+        let scatter =
+            taken.clone().filter_map(|row| self.model.rewards_of(row)).map(RowRewards::scatter);
+        let size =
+            span(&solution.v) + span(taken.map(|row| &rewards[row])) + scatter.fold(0.0, f64::max);
         if size > 0.0 { size } else { 1.0 }
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ndarray::{ArrayViewD, s};
 
-use super::transitions::{ENDINGS, REWARD_NOTE, mean_reward};
+use super::transitions::ENDINGS;
 use super::{Model, ModelBuilder};
 use crate::input::Archive;
 use crate::{Error, Result};
@@ -99,23 +99,22 @@ impl Model {
             return Err(Error::Input(format!("{problem}, states by actions")));
         }
         let mut builder = ModelBuilder::new(states)?;
-        let mut rewards_vary = false;
         for state in 0..states {
             for action in 0..actions {
                 let row = p.slice(s![action, state, ..]);
-                let (reward, varies) = match r.ndim() {
-                    1 => (r[[state]], false),
-                    2 => (r[[state, action]], false),
-                    _ => mean_reward((0..states).map(|next| (row[next], r[[action, state, next]]))),
+                let next = row.iter().copied().enumerate();
+                let added = match r.ndim() {
+                    1 => builder.action(state, r[[state]], next),
+                    2 => builder.action(state, r[[state, action]], next),
+                    _ => builder.action_with_rewards(
+                        state,
+                        next.map(|(to, p)| (to, p, r[[action, state, to]])),
+                    ),
                 };
-                builder
-                    .action(state, reward, row.iter().copied().enumerate())
+                added
                     .map_err(|problem| problem.within(format!("state {state}, action {action}")))?;
-                rewards_vary |= varies;
             }
         }
-        let mut model = builder.finish(name)?;
-        model.notes.extend(rewards_vary.then(|| REWARD_NOTE.to_owned()));
-        Ok(model)
+        builder.finish(name)
     }
 }

@@ -1,6 +1,8 @@
 //! The one way into a [`Model`], so that every format gets the same checks.
 
-use super::{Layout, MAX_STATES, MAX_TRANSITIONS, Model, Names, Objective, Slots, SparseRows};
+use super::{
+    Layout, MAX_STATES, MAX_TRANSITIONS, Model, Names, NextRewards, Objective, Slots, SparseRows,
+};
 use crate::text::counted;
 use crate::{Error, Result};
 
@@ -8,6 +10,10 @@ use crate::{Error, Result};
 const SUM_TOLERANCE: f64 = 1e-6;
 /// Errors are squared, so anything larger would overflow. A penalty beyond it is as good as −∞.
 const MAX_REWARD: f64 = 1e100;
+
+const NEXT_REWARDS_NOTE: &str = "some rewards depend on the next state, and nature sees them; a \
+    transition that is not listed pays the least reward listed for its state and action";
+const MERGED_NOTE: &str = "a transition that is listed with several rewards pays their mean";
 
 /// Builds a model state by state, action by action.
 ///
@@ -26,6 +32,9 @@ pub struct ModelBuilder {
     last_state: usize,
     rewards: Vec<f64>,
     transitions: SparseRows,
+    next_rewards: NextRewards,
+    /// Whether some transition came twice with different rewards.
+    has_merged_rewards: bool,
     entries: Vec<(usize, f64)>,
 }
 
@@ -42,6 +51,8 @@ impl ModelBuilder {
             last_state: 0,
             rewards: Vec::new(),
             transitions: SparseRows::default(),
+            next_rewards: NextRewards::default(),
+            has_merged_rewards: false,
             entries: Vec::new(),
         })
     }
@@ -76,6 +87,47 @@ impl ModelBuilder {
         Ok(())
     }
 
+    /// The same where the reward depends on the next state, from `(next state, probability, reward)`.
+    /// A transition that is left out pays the least reward given; one of probability 0 gives it
+    /// another. Repeats of a transition pay their mean.
+    pub fn action_with_rewards(
+        &mut self,
+        state: usize,
+        transitions: impl Iterator<Item = (usize, f64, f64)> + Clone,
+    ) -> Result<()> {
+        // Arrays often hold -inf or NaN where they mean that there is no such transition.
+        let given = transitions.filter(|&(_, p, reward)| p != 0.0 || reward >= -MAX_REWARD);
+        given.clone().try_for_each(|(.., reward)| check_reward(reward)).map_err(Error::Input)?;
+        let row = self.rows();
+        let mean = mean_reward(given.clone().map(|(_, p, reward)| (p, reward)));
+        self.action(state, mean, given.clone().map(|(next, p, _)| (next, p)))?;
+        if self.rows() == row || given.clone().all(|(.., reward)| reward == mean) {
+            return Ok(());
+        }
+        let mut given = Vec::from_iter(given);
+        given.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then(a.2.total_cmp(&b.2)));
+        let mut listed = Vec::new();
+        for repeats in given.chunk_by(|a, b| a.0 == b.0) {
+            self.check_state(repeats[0].0).map_err(Error::Input)?;
+            let reward = mean_reward(repeats.iter().map(|&(_, p, reward)| (p, reward)));
+            self.has_merged_rewards |= repeats.iter().any(|&(_, p, own)| p > 0.0 && own != reward);
+            listed.push((repeats[0].0, reward + 0.0));
+        }
+        self.rewards[row] = match listed.iter().all(|&(_, reward)| reward == listed[0].1) {
+            true => listed[0].1,
+            false => self.next_rewards.push(row, self.transitions.row(row), &listed),
+        };
+        Ok(())
+    }
+
+    fn check_state(&self, next: usize) -> std::result::Result<(), String> {
+        let states = self.actions.len();
+        if next < states {
+            return Ok(());
+        }
+        Err(format!("next state {next} does not exist; there are {states} states"))
+    }
+
     /// The sum of the row in `entries`, if the row is sound. `None` if it marks a missing action.
     fn check(&self, state: usize, reward: f64) -> std::result::Result<Option<f64>, String> {
         let states = self.actions.len();
@@ -87,9 +139,7 @@ impl ModelBuilder {
         }
         for &(next, probability) in &self.entries {
             check_probability(probability)?;
-            if next >= states {
-                return Err(format!("next state {next} does not exist; there are {states} states"));
-            }
+            self.check_state(next)?;
         }
         check_reward(reward)?;
         if self.transitions.entries() + self.entries.len() > MAX_TRANSITIONS {
@@ -120,18 +170,38 @@ impl ModelBuilder {
             "left out {} with a reward of -inf or no probability, as not available",
             counted(missing, "action")
         );
+        let notes = [
+            (missing > 0).then_some(note),
+            (!self.next_rewards.is_empty()).then(|| NEXT_REWARDS_NOTE.to_owned()),
+            self.has_merged_rewards.then(|| MERGED_NOTE.to_owned()),
+        ];
         Ok(Model {
             name: name.to_owned(),
-            notes: Vec::from_iter((missing > 0).then_some(note)),
+            notes: notes.into_iter().flatten().collect(),
             layout: Layout::new(self.actions),
             rewards: self.rewards,
             transitions: self.transitions.into(),
+            next_rewards: (!self.next_rewards.is_empty()).then(|| self.next_rewards.into()),
             objective: Objective::default(),
             names: Names::Ids { first_state: 0, actions: self.slots.of_row.clone() },
             slots: self.slots,
             distances: None,
         })
     }
+}
+
+/// The mean of `(probability, reward)` pairs, exactly if all that can happen pay alike. If none can,
+/// it is the least.
+fn mean_reward(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
+    let possible = pairs.clone().filter(|&(probability, _)| probability > 0.0);
+    let Some((_, first)) = possible.clone().next() else {
+        return pairs.map(|(_, reward)| reward).reduce(f64::min).unwrap_or(0.0);
+    };
+    if possible.clone().all(|(_, reward)| reward == first) {
+        return first;
+    }
+    let (sum, mass) = possible.fold((0.0, 0.0), |(sum, mass), (p, r)| (sum + p * r, mass + p));
+    sum / mass
 }
 
 pub(super) fn check_probability(probability: f64) -> std::result::Result<(), String> {

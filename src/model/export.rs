@@ -12,6 +12,19 @@ use super::transitions::HEADINGS;
 use super::{Model, Names};
 
 impl Model {
+    /// Each next state that a table must list for `row`, with its probability and reward.
+    fn listed(&self, row: usize) -> Vec<(usize, [f64; 2])> {
+        let nominal = self.transitions.row(row);
+        let Some(rewards) = self.rewards_of(row) else {
+            return nominal.entries().map(|(next, p)| (next, [p, self.rewards[row]])).collect();
+        };
+        let probability = |next: &u32| {
+            nominal.next.binary_search(next).map_or(0.0, |slot| nominal.probability[slot])
+        };
+        let entry = |(next, &reward): (&u32, &f64)| (*next as usize, [probability(next), reward]);
+        rewards.next.iter().zip(rewards.reward).map(entry).collect()
+    }
+
     /// Writes the transition table as Parquet. Reading it back gives the same bits.
     pub fn write_parquet(&self, out: impl Write + Send) -> std::io::Result<()> {
         let first =
@@ -22,11 +35,8 @@ impl Model {
             .zip(first..)
             .flat_map(|(rows, state)| rows.map(move |row| (state, row)));
         let mut records = rows.flat_map(|(state, row)| {
-            self.transitions.row(row).entries().map(move |(next, p)| {
-                (
-                    [state, self.action_number(row), first + next].map(|id| id as i32),
-                    [p, self.rewards[row]],
-                )
+            self.listed(row).into_iter().map(move |(next, numbers)| {
+                ([state, self.action_number(row), first + next].map(|id| id as i32), numbers)
             })
         });
         let mut next_batch = || {

@@ -10,6 +10,7 @@ mod export;
 mod families;
 mod layout;
 mod names;
+mod next_rewards;
 mod objective;
 mod penalties;
 mod policy;
@@ -26,6 +27,7 @@ pub use builder::ModelBuilder;
 pub use distances::Distances;
 pub use layout::Layout;
 pub use names::ActionName;
+pub(crate) use next_rewards::{NextRewards, RowRewards};
 pub use objective::Objective;
 pub(crate) use penalties::{best_rewards, reward_unit};
 pub use policy::Policy;
@@ -56,6 +58,7 @@ pub struct Model {
     layout: Layout,
     rewards: Vec<f64>,
     transitions: Arc<SparseRows>,
+    next_rewards: Option<Arc<NextRewards>>,
     objective: Objective,
     names: Names,
     slots: Slots,
@@ -100,7 +103,7 @@ impl Model {
         &self.layout
     }
 
-    /// The reward of each row.
+    /// The reward of each row. Where that depends on the next state, it is the nominal mean.
     pub fn rewards(&self) -> &[f64] {
         &self.rewards
     }
@@ -108,6 +111,22 @@ impl Model {
     /// The same model with other rewards.
     pub(crate) fn with_rewards(&self, rewards: Vec<f64>) -> Self {
         Self { rewards, ..self.clone() }
+    }
+
+    /// The rewards that depend on the next state, if any do.
+    pub(crate) fn next_rewards(&self) -> Option<&Arc<NextRewards>> {
+        self.next_rewards.as_ref()
+    }
+
+    /// Those of one row.
+    #[inline]
+    pub(crate) fn rewards_of(&self, row: usize) -> Option<RowRewards<'_>> {
+        self.next_rewards.as_ref()?.of(row)
+    }
+
+    /// The same model with these extras on top of its rewards.
+    pub(crate) fn with_next_rewards(self, next_rewards: Option<Arc<NextRewards>>) -> Self {
+        Self { next_rewards, ..self }
     }
 
     /// What the agent maximises.
@@ -134,7 +153,8 @@ impl Model {
     /// A fingerprint of the rewards and transitions, whatever file they came from.
     pub fn digest(&self) -> Digest {
         let actions = (0..self.layout.states()).map(|s| self.layout.rows_of(s).len() as u64);
-        self.transitions.digest().with_words(actions).with_numbers(&self.rewards)
+        let digest = self.transitions.digest().with_words(actions).with_numbers(&self.rewards);
+        self.next_rewards.as_ref().map_or(digest, |own| own.digest(digest))
     }
 }
 

@@ -18,9 +18,6 @@ pub(super) const ENDINGS: [&str; 6] =
 /// Holes for missing actions may make the lists of figures this many times longer.
 const MOST_PADDING: usize = 16;
 
-pub(super) const REWARD_NOTE: &str =
-    "some rewards depend on the next state; each became its mean under the nominal row";
-
 /// Choices that a transition table can leave open.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Reading {
@@ -58,18 +55,16 @@ fn read(source: TableSource, name: &str, reading: Reading) -> Result<Model> {
     let mut builder = ModelBuilder::new(states).map_err(locate)?;
     let mut listed = Vec::new();
     let mut actions = Vec::new();
-    let mut rewards_vary = false;
     for row in records.chunk_by(|a, b| key(a) == key(b)) {
         let (state, id) = key(&row[0]);
         let row = row.iter().map(|&record| record as usize);
-        let (mean, varies) = mean_reward(row.clone().map(|at| (probability[at], reward[at])));
-        let next = row.clone().map(|at| ((to[at] - first_state) as usize, probability[at]));
-        builder.action((state - first_state) as usize, mean, next).map_err(|problem| {
+        let next =
+            row.clone().map(|at| ((to[at] - first_state) as usize, probability[at], reward[at]));
+        builder.action_with_rewards((state - first_state) as usize, next).map_err(|problem| {
             table.refuse(row.min().unwrap_or(0), format!("state {state}, action {id}: {problem}"))
         })?;
         listed.push(((state - first_state) as usize, id));
         actions.resize(builder.rows(), id);
-        rewards_vary |= varies;
     }
     if let Some(idle) = builder.idle_state() {
         return Err(locate(Error::Input(no_action(idle + first_state as usize))));
@@ -77,7 +72,6 @@ fn read(source: TableSource, name: &str, reading: Reading) -> Result<Model> {
     let mut model = builder.finish(name)?;
     align_slots(&mut model.slots, &listed, &actions);
     model.names = Names::Ids { first_state, actions };
-    model.notes.extend(rewards_vary.then(|| REWARD_NOTE.to_owned()));
     model.notes.extend(restart_note);
     model.notes.extend(
         (!table.ignored.is_empty())
@@ -165,17 +159,6 @@ fn restart_episodes(
         }
     }
     Ok(note)
-}
-
-/// The mean of `(probability, reward)` pairs, and whether the rewards differ.
-pub(super) fn mean_reward(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> (f64, bool) {
-    let possible = pairs.filter(|&(probability, _)| probability > 0.0);
-    let first = possible.clone().next().map_or(0.0, |(_, reward)| reward);
-    if possible.clone().all(|(_, reward)| reward == first) {
-        return (first, false);
-    }
-    let (sum, mass) = possible.fold((0.0, 0.0), |(sum, mass), (p, r)| (sum + p * r, mass + p));
-    (sum / mass, sum.is_finite())
 }
 
 fn check_values(table: &InputTable) -> Result<()> {

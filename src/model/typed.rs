@@ -1,5 +1,6 @@
 //! Small models typed by hand in TOML. The files under `data/` are examples.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::builder::no_action;
@@ -22,12 +23,16 @@ pub(super) fn parse(text: &str, source: &str, name: &str) -> Result<Model> {
         for action in own.into_iter().flat_map(Settings::values) {
             let fields = action.settings()?;
             fields.allow(&["reward", "next"])?;
-            let reward = match fields.require("reward", "1.0")? {
-                Value { data: Data::Number(f64::NEG_INFINITY), .. } => f64::NEG_INFINITY,
-                finite => finite.number()?,
+            let reward = fields.require("reward", "1.0")?;
+            let next = per_state(fields.require("next", "[0.5, 0.5]")?, &states)?;
+            let added = match reward.data {
+                Data::Number(f64::NEG_INFINITY) => builder.action(state, f64::NEG_INFINITY, next),
+                Data::List(_) | Data::Settings(_) => {
+                    builder.action_with_rewards(state, paid(reward, next, &states)?.into_iter())
+                }
+                _ => builder.action(state, reward.number()?, next),
             };
-            let next = successors(fields.require("next", "[0.5, 0.5]")?, &states)?;
-            builder.action(state, reward, next).map_err(|problem| {
+            added.map_err(|problem| {
                 problem
                     .within(format!("{}: state {state_name}, action {}", action.place, action.key))
             })?;
@@ -54,8 +59,25 @@ fn state_names(list: &Value) -> Result<Vec<&str>> {
     Ok(names)
 }
 
-/// A list with one probability per state, or a table of those that are not zero.
-fn successors(next: &Value, states: &[&str]) -> Result<Vec<(usize, f64)>> {
+/// The probability and the reward of each state that has a reward. Every successor needs one.
+fn paid(
+    rewards: &Value,
+    next: Vec<(usize, f64)>,
+    states: &[&str],
+) -> Result<Vec<(usize, f64, f64)>> {
+    let mut next = BTreeMap::from_iter(next);
+    let entry = |(state, reward)| (state, next.remove(&state).unwrap_or(0.0), reward);
+    let all = per_state(rewards, states)?.into_iter().map(entry).collect();
+    match next.into_iter().find(|&(_, probability)| probability != 0.0) {
+        Some((state, _)) => {
+            Err(rewards.refuse(format!("has none for reaching {}; add it", states[state])))
+        }
+        None => Ok(all),
+    }
+}
+
+/// A list with one number per state, or a table of some by name.
+fn per_state(next: &Value, states: &[&str]) -> Result<Vec<(usize, f64)>> {
     let Data::Settings(by_name) = &next.data else {
         return Ok(numbers(next, states.len())?.into_iter().enumerate().collect());
     };

@@ -171,7 +171,10 @@ impl<'a> Findings<'a> {
     pub fn new(problem: Problem<'a>, v: &[f64], measured: Measured) -> Self {
         let nature = Adversary::new(problem.ball, v);
         let corners = nature.rows(problem.model).map(Support::corners).collect();
-        Self { problem, span: span(v), corners, measured }
+        let of_rewards =
+            (0..problem.model.layout().rows()).filter_map(|row| problem.model.rewards_of(row));
+        let span = span(v) + of_rewards.map(|own| span(own.reward)).fold(0.0, f64::max);
+        Self { problem, span, corners, measured }
     }
 
     pub fn fill_in(self, profile: &mut Profile) {

@@ -71,7 +71,8 @@ impl<'a> Empirical<'a> {
                     builder.action(state, rewards[row], counts[row].iter().map(share))?;
                 }
             }
-            builder.finish("the empirical model")
+            let next_rewards = self.source.next_rewards().cloned();
+            Ok(builder.finish("the empirical model")?.with_next_rewards(next_rewards))
         })
     }
 }

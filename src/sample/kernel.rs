@@ -3,6 +3,7 @@
 use super::literal::Literal;
 use super::narrow::{self, NarrowMlmc};
 use super::one_sample::OneSample;
+use super::paid::Paid;
 use super::{Estimator, Levels, Rule, Sampling, Seeds, Source, wide};
 use crate::model::{Model, SparseRows};
 use crate::sets::{Ball, Structure, Transport};
@@ -34,15 +35,21 @@ impl Sizes {
 }
 
 impl<'a> Kernel<'a> {
-    fn new(rule: Rule, ball: &'a dyn Ball, sizes: Option<Sizes>) -> Self {
+    fn new(rule: Rule, ball: &'a dyn Ball, sizes: Option<Sizes>, has_next_rewards: bool) -> Self {
         match (ball.structure(), rule, sizes) {
             (Structure::Linear(share), Rule::Batch(1), Some(_)) => Self::OneSample(share),
-            (Structure::Linear(share), ..) => Self::Wide(wide::Shape::Linear(share)),
+            (Structure::Transport(transport), ..)
+                if has_next_rewards && !transport.moves_all_to_lowest() =>
+            {
+                Self::Literal
+            }
             (Structure::Transport(transport), Rule::Mlmc(levels), Some(sizes))
                 if narrow::suits(sizes.square_widths / sizes.rows, transport) =>
             {
                 Self::Narrow(transport, levels)
             }
+            _ if has_next_rewards => Self::Literal,
+            (Structure::Linear(share), ..) => Self::Wide(wide::Shape::Linear(share)),
             (Structure::Transport(transport), ..) => Self::Wide(wide::Shape::Transport(transport)),
             _ => Self::Literal,
         }
@@ -57,15 +64,22 @@ impl<'a> Sampling<'a> {
             self.rule = Rule::Batch(1);
         }
         let table = if let Source::Table(table) = self.source { Some(table) } else { None };
-        match (Kernel::new(self.rule, self.ball, table.map(|own| own.sizes)), table) {
+        let paid = table.and_then(|own| own.by_transition.as_deref());
+        let kernel = Kernel::new(self.rule, self.ball, table.map(|own| own.sizes), paid.is_some());
+        let estimator: Box<dyn Estimator> = match (kernel, paid.map(|own| &own.simulator).or(table))
+        {
             (Kernel::OneSample(share), Some(table)) => {
                 Box::new(OneSample::new(table, share, self.cpu, seeds))
             }
             (Kernel::Narrow(transport, levels), Some(table)) => {
                 Box::new(NarrowMlmc::new(table, transport, levels, self.cpu, seeds))
             }
-            (Kernel::Wide(shape), _) => wide::estimator(self, shape, seeds),
-            _ => Box::new(Literal::new(self, seeds)),
+            (Kernel::Wide(shape), _) => return wide::estimator(self, shape, seeds),
+            _ => return Box::new(Literal::new(self, seeds)),
+        };
+        match paid {
+            Some(model) => Box::new(Paid::new(model, estimator, self)),
+            None => estimator,
         }
     }
 }
@@ -102,7 +116,8 @@ impl Needs {
         let most_moves = ball.structure().most_moves();
         let hulls = if most_moves > 1 { 1.5 } else { 1.0 };
         let apart = 400 * rows + 8 * 48 * states * most_moves.min(8);
-        let kernel = Kernel::new(rule, ball, Some(Sizes::of(model.transitions())));
+        let is_paid = model.next_rewards().is_some();
+        let kernel = Kernel::new(rule, ball, Some(Sizes::of(model.transitions())), is_paid);
         let (nanoseconds, bytes) = match (kernel, rule) {
             (Kernel::OneSample(_), _) => (0.5 + 0.05 * width.min(10.0), 64 * states),
             (Kernel::Narrow(..), _) => {
@@ -113,8 +128,14 @@ impl Needs {
                 hulls * (20.0 + 3.0 * width) + (size as f64 / 4.0).min(100.0 * width),
                 apart + 64 * entries,
             ),
-            (Kernel::Literal, _) => (hulls * (150.0 + 10.0 * width), apart),
+            // A row with rewards of its own lists its own hulls.
+            (Kernel::Literal, _) if is_paid && most_moves > 1 => {
+                (600.0 + 40.0 * states as f64, apart)
+            }
+            (Kernel::Literal, _) => (300.0 + 10.0 * width, apart),
         };
+        let nanoseconds = if is_paid { nanoseconds + 1.0 + 0.5 * width } else { nanoseconds };
+        let bytes = if is_paid { bytes + 256 * entries } else { bytes };
         let is_in_step = matches!(kernel, Kernel::OneSample(_) | Kernel::Narrow(..));
         Self { nanoseconds, bytes: (bytes + 64 * (4 * rows + states)) as u64, is_in_step }
     }

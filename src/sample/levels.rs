@@ -62,6 +62,10 @@ impl Levels {
         })
     }
 
+    pub(super) fn is_correction_alone(self) -> bool {
+        self.is_correction_alone
+    }
+
     /// One level.
     pub(super) fn draw(self, stream: &mut Stream) -> u32 {
         self.given.unwrap_or_else(|| stream.single.next_u64().trailing_zeros().min(self.top))

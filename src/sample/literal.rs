@@ -2,8 +2,8 @@
 //!
 //! It serves whatever has no faster kernel, and every faster kernel is tested to have its law.
 
-use super::{Counts, Estimator, Levels, Rule, Sampling, Seeds, Stream, Tallier, copy_lane};
-use crate::model::Row;
+use super::{Counts, Estimator, Levels, Rule, Sampling, Seeds, Source, Stream, Tallier, copy_lane};
+use crate::model::{NextRewards, Row};
 use crate::sets::Adversary;
 use crate::simd::{LANES, Lanes};
 
@@ -38,7 +38,8 @@ pub(super) struct Literal<'a> {
 
 /// The samples of one estimate.
 struct Batch<'a> {
-    sampling: Sampling<'a>,
+    source: Source<'a>,
+    rewards: Option<&'a NextRewards>,
     tallier: Tallier<'a>,
     tally: Vec<(usize, Counts)>,
     empirical: EmpiricalRow,
@@ -54,7 +55,8 @@ impl<'a> Literal<'a> {
             replicas: (0..seeds.replicas).map(replica).collect(),
             samples: [0; LANES],
             batch: Batch {
-                sampling,
+                source: sampling.source,
+                rewards: sampling.source.next_rewards().map(|own| &**own),
                 tallier,
                 tally: Vec::new(),
                 empirical: EmpiricalRow::default(),
@@ -78,11 +80,13 @@ impl Batch<'_> {
         let first = self.add_one(row, Counts::ODD, stream);
         self.add_one(row, Counts::EVEN, stream);
 
-        let all = self.support(nature, Counts::all);
-        let odd = self.support(nature, |counts| counts.odd().into());
-        let even = self.support(nature, |counts| counts.even().into());
+        let all = self.support(nature, row, Counts::all);
+        let odd = self.support(nature, row, |counts| counts.odd().into());
+        let even = self.support(nature, row, |counts| counts.even().into());
         let correction = all - (odd + even) / 2.0;
-        let first = nature.support(Row { next: &[first as u32], probability: &[1.0] });
+        self.tally.clear();
+        self.tally.push((first, Counts::ODD));
+        let first = self.support(nature, row, Counts::all);
         (levels.weigh(first, correction, level), 2 << level)
     }
 
@@ -92,7 +96,7 @@ impl Batch<'_> {
         if size % 2 == 1 {
             self.add_one(row, Counts::ODD, stream);
         }
-        self.support(nature, Counts::all)
+        self.support(nature, row, Counts::all)
     }
 
     fn start(&mut self, row: usize, pairs: u64, stream: &mut Stream) {
@@ -104,7 +108,7 @@ impl Batch<'_> {
 
     /// Draws one more sample for `half`, and returns its state.
     fn add_one(&mut self, row: usize, half: Counts, stream: &mut Stream) -> usize {
-        let state = self.sampling.source.pick(row, stream);
+        let state = self.source.pick(row, stream);
         match self.tally.iter_mut().find(|(own, _)| *own == state) {
             Some((_, counts)) => counts.0 += half.0,
             None => self.tally.push((state, half)),
@@ -112,8 +116,9 @@ impl Batch<'_> {
         state
     }
 
-    fn support(&mut self, nature: &Adversary, count: impl Fn(Counts) -> f64) -> f64 {
-        nature.support(self.empirical.of(&self.tally, count))
+    fn support(&mut self, nature: &Adversary, row: usize, count: impl Fn(Counts) -> f64) -> f64 {
+        let rewards = self.rewards.and_then(|all| all.of(row));
+        nature.paying(self.empirical.of(&self.tally, count), rewards).value()
     }
 }
 

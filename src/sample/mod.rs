@@ -12,6 +12,7 @@ mod moments;
 mod narrow;
 mod noiseless;
 mod one_sample;
+mod paid;
 mod simulator;
 mod source;
 mod streams;

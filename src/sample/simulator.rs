@@ -8,7 +8,8 @@
 use rand::{Rng, RngExt};
 
 use super::kernel::Sizes;
-use crate::model::{Model, Row};
+use super::paid::ByTransition;
+use crate::model::{Model, Row, SparseRows};
 
 /// The number of distinct draws.
 const DRAWS: u64 = 1 << 32;
@@ -36,6 +37,8 @@ pub(super) struct Column {
 #[derive(Clone, Debug)]
 pub struct Simulator {
     pub(super) sizes: Sizes,
+    /// The same draws by transition, where rewards depend on the next state.
+    pub(super) by_transition: Option<Box<ByTransition>>,
     states: usize,
     bounds: Vec<usize>,
     successors: Vec<Successor>,
@@ -53,13 +56,18 @@ impl Simulator {
     /// The same law with at least `spare` spare draws. Many of them make the rare path common
     /// enough to test.
     pub fn with_spare_draws(model: &Model, spare: u32) -> Self {
-        let rows = model.transitions();
+        let by_transition = ByTransition::of(model, spare).map(Box::new);
+        Self { by_transition, ..Self::of_rows(model.transitions(), model.layout().states(), spare) }
+    }
+
+    pub(super) fn of_rows(rows: &SparseRows, states: usize, spare: u32) -> Self {
         // Rounding down costs each successor less than one draw.
         let widest = rows.iter().map(|row| row.next.len()).max().unwrap_or(0);
         let spare = spare.max(widest as u32 + 1);
         let mut simulator = Self {
             sizes: Sizes::of(rows),
-            states: model.layout().states(),
+            by_transition: None,
+            states,
             bounds: vec![0],
             successors: Vec::with_capacity(rows.entries()),
             probabilities: Vec::with_capacity(rows.entries()),

@@ -1,9 +1,11 @@
 //! Where transitions come from: a model's tables, or a simulator of the user's.
 
+use std::sync::Arc;
+
 use rand::Rng;
 
 use super::{Simulator, Stream};
-use crate::model::{Layout, Objective};
+use crate::model::{Layout, NextRewards, Objective};
 
 /// A generative model with no transition matrix: anything that can draw a next state.
 ///
@@ -59,7 +61,13 @@ pub enum Source<'a> {
     Custom(&'a dyn Simulate),
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
+    /// The rewards that depend on the next state, if any do.
+    pub(super) fn next_rewards(self) -> Option<&'a Arc<NextRewards>> {
+        let Self::Table(table) = self else { return None };
+        table.by_transition.as_ref().map(|own| &own.rewards)
+    }
+
     /// The number of states.
     pub fn states(self) -> usize {
         match self {

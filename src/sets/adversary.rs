@@ -1,10 +1,11 @@
 //! The exact worst case of any row at given values, by the shortest way that the ball allows.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use super::transport::Knapsack;
 use super::{Ball, Corner, Divergence, Margin, Structure, TotalVariation, Values};
-use crate::model::{Model, Row, SparseRows};
+use crate::model::{Model, Row, RowRewards, SparseRows};
 
 /// Nature, facing one vector of values.
 ///
@@ -24,6 +25,8 @@ pub struct Adversary<'a> {
     is_point: bool,
     v: Vec<f64>,
     lowest: usize,
+    /// The states by rising value, once a row with rewards of its own has needed that.
+    ranking: OnceLock<Vec<usize>>,
     /// Under transport, the moves that all rows share.
     knapsack: Knapsack,
 }
@@ -37,6 +40,7 @@ impl<'a> Adversary<'a> {
             is_point: ball.is_point(),
             v: Vec::new(),
             lowest: 0,
+            ranking: OnceLock::new(),
             knapsack: Knapsack::default(),
         };
         adversary.set_values(v);
@@ -47,6 +51,7 @@ impl<'a> Adversary<'a> {
     pub fn set_values(&mut self, v: &[f64]) {
         v.clone_into(&mut self.v);
         self.lowest = Values::new(v).lowest();
+        self.ranking.take();
         if let Structure::Transport(transport) = self.structure {
             self.knapsack.list(transport, v);
         }
@@ -60,13 +65,39 @@ impl<'a> Adversary<'a> {
     /// The support function of the ball around `row`.
     #[inline]
     pub fn around<'b>(&'b self, row: Row<'b>) -> Support<'b> {
-        Support { nature: self, row, values: Values { v: &self.v, lowest: self.lowest } }
+        self.paying(row, None)
     }
 
     /// The support function of one of `model`'s rows.
     #[inline]
     pub fn of<'b>(&'b self, model: &'b Model, row: usize) -> Support<'b> {
-        self.around(model.transitions().row(row))
+        self.paying(model.transitions().row(row), model.rewards_of(row))
+    }
+
+    /// The support function around `row`, whose transitions pay these extras.
+    #[inline]
+    pub(crate) fn paying<'b>(
+        &'b self,
+        row: Row<'b>,
+        rewards: Option<RowRewards<'b>>,
+    ) -> Support<'b> {
+        let lowest = rewards.map_or(self.lowest, |rewards| self.lowest_with(rewards));
+        Support { nature: self, row, values: Values { v: &self.v, rewards, lowest } }
+    }
+
+    fn lowest_with(&self, rewards: RowRewards) -> usize {
+        let is_unlisted = |state: &usize| rewards.next.binary_search(&(*state as u32)).is_err();
+        let ranking = || {
+            let mut states = Vec::from_iter(0..self.v.len());
+            states.sort_by(|&a, &b| self.v[a].total_cmp(&self.v[b]));
+            states
+        };
+        let unlisted = Some(self.lowest)
+            .filter(is_unlisted)
+            .or_else(|| self.ranking.get_or_init(ranking).iter().copied().find(is_unlisted));
+        let candidates = rewards.listed().chain(unlisted.map(|state| (state, rewards.unlisted())));
+        let worth = |&(state, extra): &(usize, f64)| self.v[state] + extra;
+        candidates.min_by(|a, b| worth(a).total_cmp(&worth(b))).map_or(0, |(state, _)| state)
     }
 
     /// That of each row in turn.
@@ -124,7 +155,9 @@ impl<'a> Support<'a> {
                 let outcome = |value: f64| value - origin - share * (value - floor);
                 row.entries().map(|(next, p)| p * outcome(values.of(next))).sum()
             }
-            Structure::Transport(_) => nature.knapsack.value_above(row, origin),
+            Structure::Transport(_) if values.rewards.is_none() => {
+                nature.knapsack.value_above(row, origin)
+            }
             _ => {
                 let mut mean = 0.0;
                 self.worst(|state, probability| mean += probability * (values.of(state) - origin));
@@ -139,9 +172,17 @@ impl<'a> Support<'a> {
         let Self { row, values, nature } = self;
         match nature.structure {
             _ if nature.is_point => row.entries().for_each(|(next, p)| put(next, p)),
-            Structure::Transport(_) => nature.knapsack.worst(row, put),
+            Structure::Transport(_) if values.rewards.is_none() => nature.knapsack.worst(row, put),
             _ => nature.ball.worst(row, values, &mut put),
         }
+    }
+
+    /// The worst case's mean of the reward's extra.
+    pub(crate) fn extra(self) -> f64 {
+        let Some(rewards) = self.values.rewards else { return 0.0 };
+        let mut mean = 0.0;
+        self.worst(|state, probability| mean += probability * rewards.extra(state));
+        mean
     }
 
     /// The corners of σ as a function of the row, steepest first. Only a knapsack has any.
@@ -172,7 +213,10 @@ impl<'a> Support<'a> {
         let Self { row, values, nature } = self;
         match nature.structure {
             _ if nature.is_point => None,
-            Structure::Transport(_) => Some(Cow::Borrowed(&nature.knapsack)),
+            Structure::Transport(_) if values.rewards.is_none() => {
+                Some(Cow::Borrowed(&nature.knapsack))
+            }
+            Structure::Transport(own) => Some(Cow::Owned(Knapsack::of_row(own, row, values))),
             Structure::Divergence(Divergence::TotalVariation(radius)) => Some(Cow::Owned(
                 Knapsack::of_row(&TotalVariation { radius }, row, values.within(row)),
             )),

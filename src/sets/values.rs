@@ -1,11 +1,13 @@
 //! What each next state is worth to one row.
 
-use crate::model::{Row, extremes};
+use crate::model::{Row, RowRewards, extremes};
 
-/// The values that nature faces in one row.
+/// The values that nature faces in one row: V, discounted, plus any part of the reward that
+/// depends on the next state.
 #[derive(Clone, Copy, Debug)]
 pub struct Values<'a> {
     pub(super) v: &'a [f64],
+    pub(super) rewards: Option<RowRewards<'a>>,
     pub(super) lowest: usize,
 }
 
@@ -15,13 +17,13 @@ impl<'a> Values<'a> {
         let lower = |best: (usize, f64), (state, &value): (usize, &f64)| {
             if value < best.1 { (state, value) } else { best }
         };
-        Self { v, lowest: v.iter().enumerate().fold((0, f64::INFINITY), lower).0 }
+        Self { v, rewards: None, lowest: v.iter().enumerate().fold((0, f64::INFINITY), lower).0 }
     }
 
     /// What it is worth to arrive at `state`.
     #[inline]
     pub fn of(self, state: usize) -> f64 {
-        self.v[state]
+        self.rewards.map_or(self.v[state], |rewards| self.v[state] + rewards.extra(state))
     }
 
     /// A state that is worth least, whether or not the row reaches it.

@@ -141,7 +141,9 @@ impl Instance {
     /// The same problem with each forbidding penalty raised to where it still forbids and rounding no
     /// longer hides its row's error. `None` if it has no such penalty.
     pub fn softened(&self, truth: &Truth) -> Option<Self> {
-        let remote = remote_rows(self.problem(), &truth.solution, REMOTE);
+        let mut remote = remote_rows(self.problem(), &truth.solution, REMOTE);
+        // A penalty that only some transitions pay is noise too, which must stay as it is.
+        (0..remote.len()).for_each(|row| remote[row] &= self.model.rewards_of(row).is_none());
         let floor = extremes(
             self.model
                 .rewards()

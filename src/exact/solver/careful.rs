@@ -59,7 +59,8 @@ impl Solver<'_> {
             .layout()
             .rows_of(state)
             .map(|row| self.policy.0[row] * (model.rewards()[row] - self.centre))
-            .sum()
+            .sum::<f64>()
+            + self.extras[state]
     }
 
     /// Goes on from where the ordinary stages ended. False if the gain differs between states.
@@ -160,7 +161,12 @@ impl Solver<'_> {
         let by_rounding = |a: &usize, b: &usize| self.rounding[*a].total_cmp(&self.rounding[*b]);
         let home = recurrent.iter().copied().min_by(by_rounding).unwrap_or(0);
         let gain = self.residual[home];
-        let rewards: Vec<_> = recurrent.iter().map(|&state| self.collected(state)).collect();
+        let ends = |&state: &usize| {
+            let rows = self.problem.model.layout().rows_of(state);
+            let scatter: f64 = rows.map(|row| self.policy.0[row] * self.scatter(row)).sum();
+            [self.collected(state) - scatter, self.collected(state) + scatter]
+        };
+        let rewards: Vec<_> = recurrent.iter().flat_map(ends).collect();
         let (poorest, richest) = extremes(&rewards);
         self.certificate = [low, gain.max(poorest).min(richest), high];
         let allowed = LOOSEST * (richest - poorest) + ROUNDING * poorest.abs() + self.tolerance();
@@ -212,8 +218,12 @@ impl Solver<'_> {
         let model = self.problem.model;
         let mut size = (model.rewards()[row] - self.centre).abs() + self.drag * self.v[state].abs();
         let mut add = |next: usize, p: f64| {
-            size +=
-                if next == state { 0.0 } else { p * (self.v[next].abs() + self.v[state].abs()) };
+            let values = self.v[next].abs() + self.v[state].abs();
+            size += match model.rewards_of(row) {
+                Some(rewards) => p * (values + rewards.extra(next).abs()),
+                None if next == state => 0.0,
+                None => p * values,
+            };
         };
         model.transitions().row(row).entries().for_each(|(next, p)| add(next, p));
         self.nature.of(model, row).worst(add);

@@ -24,8 +24,8 @@ use super::chain::Chain;
 use super::linear::LinearSolver;
 use super::{Problem, Solution, graph, parallel};
 use crate::Result;
-use crate::model::{Policy, ROUNDING, best_rewards, extremes, span};
-use crate::sets::Adversary;
+use crate::model::{Policy, ROUNDING, RowRewards, best_rewards, extremes, span};
+use crate::sets::{Adversary, Support};
 
 /// λ for each stage. The later ones are for chains that take longer than 1/λ steps to mix.
 const DISCOUNTS: [f64; 10] = [1e-9, 1e-9, 1e-12, 1e-12, 1e-14, 1e-14, 1e-15, 1e-15, 1e-15, 1e-15];
@@ -64,6 +64,8 @@ pub struct Solver<'a> {
     chain: Chain,
     linear: LinearSolver,
     v: Vec<f64>,
+    /// Per state, what nature's reply adds to the mean reward, if rewards depend on the next state.
+    extras: Vec<f64>,
     stage_start: Vec<f64>,
     /// Per row, r + σ(V) − V(s).
     advantage: Vec<f64>,
@@ -96,6 +98,7 @@ impl<'a> Solver<'a> {
             chain: Chain::default(),
             linear: LinearSolver::new(drag),
             v: zeros.clone(),
+            extras: zeros.clone(),
             stage_start: zeros.clone(),
             advantage: vec![0.0; layout.rows()],
             residual: zeros.clone(),
@@ -175,6 +178,7 @@ impl<'a> Solver<'a> {
         self.least_scale = 1e-6 * (self.reward_span + span(start));
         (self.work, self.anchor, self.linear.is_hard) = (0, 0, false);
         self.rounding.clear();
+        self.extras.fill(0.0);
         self.back_up(given.is_none(), 0.0);
         for (stage, discount) in DISCOUNTS.into_iter().enumerate() {
             self.solve_stage(given.is_none(), discount);
@@ -241,16 +245,32 @@ impl<'a> Solver<'a> {
 
     /// Sets the residual to the current policy's, after rebuilding the chain if it `is_stale`.
     fn respond(&mut self, is_stale: bool) {
-        let Self { problem: Problem { model, ball }, chain, policy, centre, drag, v, .. } = self;
+        let Self {
+            problem: Problem { model, ball },
+            chain,
+            policy,
+            centre,
+            drag,
+            v,
+            nature,
+            extras,
+            ..
+        } = self;
         if is_stale {
-            chain.follow(model, policy, &self.nature);
+            chain.follow(model, policy, nature);
+        }
+        if is_stale && model.next_rewards().is_some() {
+            parallel::fill(extras, |state| {
+                let taken = model.layout().rows_of(state).filter(|&row| policy.0[row] > 0.0);
+                taken.map(|row| policy.0[row] * nature.of(model, row).extra()).sum()
+            });
         }
         parallel::fill(&mut self.residual, |state| {
             let rewards = model
                 .layout()
                 .rows_of(state)
                 .map(|row| policy.0[row] * (model.rewards()[row] - *centre));
-            rewards.sum::<f64>() + chain.drift(v, state) - *drag * v[state]
+            rewards.sum::<f64>() + extras[state] + chain.drift(v, state) - *drag * v[state]
         });
         self.work += 4 * chain.entries() + v.len() * ball.structure().most_moves();
         self.measure_rounding();
@@ -262,12 +282,14 @@ impl<'a> Solver<'a> {
         let model = self.problem.model;
         let margin = self.noise();
         let rows = self.nature.worst_rows(model);
+        let extras: Vec<_> = self.nature.rows(model).map(Support::extra).collect();
         let mut v = self.v.clone();
         let states = 0..self.v.len();
         for state in states.clone().chain(states.clone().rev()).chain(states) {
             for row in model.layout().rows_of(state) {
                 let drag = discount * (v[state] - self.stage_start[state]) + self.drag * v[state];
                 let excess = model.rewards()[row] - self.centre
+                    + extras[row]
                     + rows.row(row).mean_above(&v, v[state])
                     - drag
                     - gain;
@@ -327,15 +349,24 @@ impl<'a> Solver<'a> {
             self.measure_rounding();
             return has_switched;
         }
+        let size = |(row, share): (usize, &f64)| {
+            share * ((model.rewards()[row] - self.centre).abs() + self.scatter(row))
+        };
         let collected = self
             .policy
             .0
             .iter()
-            .zip(model.rewards())
-            .map(|(p, reward)| p * (reward - self.centre).abs());
+            .enumerate()
+            .map(size)
+            .chain(self.extras.iter().map(|own| own.abs()));
         self.scale =
             collected.fold(self.least_scale, |most, own| if own > most { own } else { most });
         has_switched
+    }
+
+    /// How far a row's rewards typically lie from their mean.
+    fn scatter(&self, row: usize) -> f64 {
+        self.problem.model.rewards_of(row).map_or(0.0, RowRewards::scatter)
     }
 
     /// Writes the residual of the stage's equation to `correction`, and returns its spread.

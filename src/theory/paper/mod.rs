@@ -23,6 +23,9 @@ impl PaperSet {
         if !problem.model.objective().has_gain() {
             return Err("the paper's theorems are about average reward");
         }
+        if problem.model.next_rewards().is_some() {
+            return Err("the paper's rewards do not depend on the next state");
+        }
         let known = match problem.ball.structure() {
             Structure::Linear(_) => Some(Self::Contamination),
             Structure::Transport(own) if own.moves_all_to_lowest() => {
