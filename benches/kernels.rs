@@ -19,7 +19,8 @@ const MODELS: [&str; 4] = [
     "garnet:states=30,actions=20,branching=30",
     "garnet:states=200,actions=5,branching=10",
 ];
-const SETS: [(&str, f64); 3] = [("contamination", 0.1), ("tv", 0.1), ("wasserstein", 0.5)];
+const SETS: [(&str, f64); 5] =
+    [("contamination", 0.1), ("tv", 0.1), ("wasserstein", 0.5), ("chi2", 0.2), ("kl", 0.05)];
 const SEEDS: Seeds = Seeds { key: Digest([1; 32]), first_replica: 0, replicas: LANES };
 
 fn bits(criterion: &mut Criterion) {

@@ -25,6 +25,7 @@ import numba_peer
 REPLICAS, PEER_REPLICAS, MAX_LEVEL, ROUNDS = 256, 64, 14, 3
 # Set, radius, and the updates that one product run makes.
 WORK = [("contamination", 0.1, 1.6e9), ("tv", 0.1, 1.2e8), ("wasserstein", 0.5, 6e7)]
+DIVERGENCES = [("chi2", 0.2, 6e7), ("kl", 0.05, 3e7)]
 SWEEP = """seed = 1
 replicas = {replicas}
 models = ["model.csv"]
@@ -60,12 +61,14 @@ def time_product(binary: str, model: models.Model, kind: str, radius: float, swe
         return took
 
 
-def compare(binary: str, suite: dict[str, models.Model]) -> list[float]:
+def compare(
+    binary: str, suite: dict[str, models.Model], work: list[tuple[str, float, float]]
+) -> list[float]:
     """Prints a line per model and set; returns the speed-ups over Numba."""
     ratios = []
     for name, (P, r) in suite.items():
         tables, zero = numba_peer.tables(P), np.zeros_like(r)
-        for kind, radius, updates in WORK:
+        for kind, radius, updates in work:
             sweeps = int(updates / REPLICAS / r.size)
             ball = numba_peer.pack(len(P), kind, radius, MAX_LEVEL)
             peer = partial(numba_peer.run, r, zero, tables, ball, 2.0, 4.0, np.array([sweeps]))
@@ -103,4 +106,5 @@ if __name__ == "__main__":
         "garnet-30x20": models.garnet(30, 20, 30, seed),
         "garnet-200x5": models.garnet(200, 5, 10, seed),
     }
-    print(summary(compare(sys.argv[1], suite)))
+    for work in (WORK, DIVERGENCES):
+        print(summary(compare(sys.argv[1], suite, work)))

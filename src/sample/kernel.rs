@@ -1,12 +1,13 @@
 //! Which code makes an estimate, and roughly what that costs.
 
+use super::divergence::{DivergenceMlmc, Reweighting};
 use super::literal::Literal;
 use super::narrow::{self, NarrowMlmc};
 use super::one_sample::OneSample;
 use super::paid::Paid;
 use super::{Estimator, Levels, Rule, Sampling, Seeds, Source, wide};
 use crate::model::{Model, SparseRows};
-use crate::sets::{Ball, Structure, Transport};
+use crate::sets::{Ball, Divergence, Structure, Transport};
 use crate::simd::LANES;
 
 /// The code that carries out a rule. Each has the law of the literal one, and only the ball's
@@ -16,6 +17,7 @@ enum Kernel<'a> {
     OneSample(f64),
     Narrow(&'a dyn Transport, Levels),
     Wide(wide::Shape<'a>),
+    Divergence(Divergence, Levels),
     Literal,
 }
 
@@ -48,6 +50,12 @@ impl<'a> Kernel<'a> {
             {
                 Self::Narrow(transport, levels)
             }
+            (Structure::Divergence(divergence), Rule::Mlmc(levels), Some(_)) => {
+                Self::Divergence(divergence, levels)
+            }
+            (Structure::Transport(transport), Rule::Mlmc(levels), _) if has_next_rewards => {
+                Self::Divergence(Divergence::TotalVariation(transport.budget()), levels)
+            }
             _ if has_next_rewards => Self::Literal,
             (Structure::Linear(share), ..) => Self::Wide(wide::Shape::Linear(share)),
             (Structure::Transport(transport), ..) => Self::Wide(wide::Shape::Transport(transport)),
@@ -74,6 +82,10 @@ impl<'a> Sampling<'a> {
             (Kernel::Narrow(transport, levels), Some(table)) => {
                 Box::new(NarrowMlmc::new(table, transport, levels, self.cpu, seeds))
             }
+            (Kernel::Divergence(divergence, levels), Some(table)) => {
+                let ball = Reweighting::new(self.ball, divergence);
+                Box::new(DivergenceMlmc::new(table, ball, levels, self.cpu, seeds))
+            }
             (Kernel::Wide(shape), _) => return wide::estimator(self, shape, seeds),
             _ => return Box::new(Literal::new(self, seeds)),
         };
@@ -97,12 +109,14 @@ pub(crate) struct Needs {
 
 impl Needs {
     /// For a learner that solves empirical models, where each solution counts as many estimates.
-    pub fn of_solving(model: &Model) -> Self {
+    pub fn of_solving(model: &Model, ball: &dyn Ball) -> Self {
         let rows = model.layout().rows();
         let entries = model.transitions().entries();
         let bytes = LANES * (64 * rows + 16 * entries) + 48 * entries;
+        let has_shortcuts = ball.structure().is_polyhedral() && model.next_rewards().is_none();
         Self {
-            nanoseconds: 5.0 + entries as f64 / rows as f64,
+            nanoseconds: (5.0 + entries as f64 / rows as f64)
+                * if has_shortcuts { 1.0 } else { 5.0 },
             bytes: bytes as u64,
             is_in_step: false,
         }
@@ -128,6 +142,11 @@ impl Needs {
                 hulls * (20.0 + 3.0 * width) + (size as f64 / 4.0).min(100.0 * width),
                 apart + 64 * entries,
             ),
+            (Kernel::Divergence(divergence, _), _) => {
+                let steps =
+                    if matches!(divergence, Divergence::KullbackLeibler(_)) { 2.0 } else { 1.0 };
+                (steps * (18.0 + 0.5 * width.min(64.0)), 400 * rows + 64 * states)
+            }
             // A row with rewards of its own lists its own hulls.
             (Kernel::Literal, _) if is_paid && most_moves > 1 => {
                 (600.0 + 40.0 * states as f64, apart)

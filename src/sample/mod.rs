@@ -4,6 +4,7 @@
 //! estimates do not depend on its neighbours or on the instruction set. Its draws do not depend on
 //! V either, so two estimators with the same seeds share their samples and levels.
 
+mod divergence;
 mod empirical;
 mod kernel;
 mod levels;

@@ -30,6 +30,11 @@ impl<'a> OneSample<'a> {
         Self { simulator, cpu, share, generators: seeds.in_step(), singles, outcomes, samples: 0 }
     }
 
+    /// Per state, the estimate if the sample lands there.
+    pub fn outcomes(&self) -> &[Lanes] {
+        &self.outcomes
+    }
+
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, sigma: &mut [Lanes]) {
         let mut running = self.generators.load(simd);

@@ -4,9 +4,11 @@
 //! multiply-add, so every instruction set computes the same bits.
 
 mod cpu;
+mod elementary;
 mod lanes;
 
 pub use cpu::Cpu;
+pub(crate) use elementary::{exp, log};
 pub use lanes::{LANES, Lanes};
 
 pub(crate) use fearless_simd::prelude;

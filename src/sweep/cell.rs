@@ -95,7 +95,7 @@ impl Cell {
         let policy = policy.unwrap_or_else(|| uniform.clone());
         let ball = &*instance.set.ball;
         let needs = match method.learner.is_model_based() {
-            true => Needs::of_solving(&instance.model),
+            true => Needs::of_solving(&instance.model, method.ball(ball)),
             false => {
                 Needs::new(&instance.model, method.ball(ball), method.rule(ball, method.iterations))
             }
