@@ -6,8 +6,8 @@ use crate::sets::Divergence;
 use crate::simd::prelude::*;
 use crate::simd::{Floats, Lanes, exp, log};
 
-/// KL stops once Newton's step is this share of β. σ is then good to about the cube of it.
-const LAST_STEP: f64 = 1e-3;
+/// KL stops once Newton's step is this share of β. σ is then good to about its fourth power.
+const LAST_STEP: f64 = 4e-3;
 const MOST_STEPS: usize = 100;
 /// Below this radius KL's logarithm has too few digits, and χ² of twice the radius agrees with it.
 const LEAST_KL_RADIUS: f64 = 1e-10;
@@ -54,18 +54,19 @@ impl Form {
     }
 }
 
-/// Sums of weights, and of the first two powers of z.
+/// Sums of weights, and of the first three powers of z.
 struct Sums<S: Simd> {
     mass: Floats<S>,
     first: Floats<S>,
     second: Floats<S>,
+    third: Floats<S>,
 }
 
 impl<S: Simd> Sums<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
         let zero = Floats::splat(simd, 0.0);
-        Self { mass: zero, first: zero, second: zero }
+        Self { mass: zero, first: zero, second: zero, third: zero }
     }
 
     #[inline(always)]
@@ -73,17 +74,20 @@ impl<S: Simd> Sums<S> {
         self.mass += weight;
         self.first += weight * z;
         self.second += weight * z * z;
+        self.third += weight * z * z * z;
     }
 
+    /// The mean, the variance and the third central moment.
     #[inline(always)]
-    fn mean_and_variance(&self) -> (Floats<S>, Floats<S>) {
+    fn cumulants(&self) -> [Floats<S>; 3] {
         let scale = Floats::splat(self.mass.simd, 1.0) / self.mass;
         let mean = self.first * scale;
-        (mean, (self.second * scale - mean * mean).max(0.0))
+        let variance = (self.second * scale - mean * mean).max(0.0);
+        [mean, variance, self.third * scale - mean * (mean * mean + variance * 3.0)]
     }
 }
 
-/// Newton's method on the dual, −(log E e^(−β z) + δ) / β, inside a bracket. σ is 0 where the lowest
+/// Halley's method on the dual, −(log E e^(−β z) + δ) / β, inside a bracket. σ is 0 where the lowest
 /// outcomes have `enough_mass`.
 #[inline(always)]
 fn kullback_leibler<S: Simd>(
@@ -100,8 +104,11 @@ fn kullback_leibler<S: Simd>(
         lowest_mass += z.load(simd).simd_eq(0.0).select(p.load(simd), zero);
     }
     let mut is_open = lowest_mass.simd_lt(enough_mass);
-    let mut beta =
-        is_open.select(((zero + 2.0 * radius) / nominal.mean_and_variance().1).sqrt(), zero + 1.0);
+    // β's series in √δ, to two terms.
+    let [_, variance, third] = nominal.cumulants();
+    let beta = ((zero + 2.0 * radius) / variance).sqrt();
+    let beta = beta * (beta * third / (variance * 3.0) + 1.0).max(0.25).min(2.0);
+    let mut beta = is_open.select(beta, zero + 1.0);
     let mut low = zero;
     let mut high = zero + f64::INFINITY;
     let mut support = zero;
@@ -113,19 +120,21 @@ fn kullback_leibler<S: Simd>(
         for Point { z, p } in points {
             tilted.add(z.load(simd), p.load(simd) * exp(-beta * z.load(simd)));
         }
-        let (mean, variance) = tilted.mean_and_variance();
+        let [mean, variance, third] = tilted.cumulants();
         let bound = log(tilted.mass) + radius;
         let unspent = bound + beta * mean;
         let step = unspent / (beta * beta * variance);
-        // The dual here, and what the step would add to it.
-        support = is_open.select((unspent * step * 0.5 - bound) / beta, support);
+        let bend = -beta * third / variance + 1.0;
+        // The dual here, and to third order what the step would add to it.
+        let rise = unspent * step * (step * (bend + 2.0) * (-1.0 / 6.0) + 0.5);
+        support = is_open.select((rise - bound) / beta, support);
         is_open &= step.abs().simd_gt(LAST_STEP);
 
         let is_short = unspent.simd_gt(0.0);
         low = is_short.select(beta, low);
         high = is_short.select(high, beta);
-        let newton = beta * (step.min(2.0) + 1.0);
-        let next = (low.simd_lt(newton) & newton.simd_lt(high)).select(newton, (low + high) * 0.5);
+        let halley = beta * ((step / (bend * step * 0.5 + 1.0).max(0.5)).min(2.0) + 1.0);
+        let next = (low.simd_lt(halley) & halley.simd_lt(high)).select(halley, (low + high) * 0.5);
         beta = is_open.select(next, beta);
     }
     support
@@ -144,7 +153,7 @@ fn chi_square<S: Simd>(simd: S, points: &[Point], radius: f64) -> Floats<S> {
             kept.add(z.load(simd), is_kept.select(p.load(simd), zero));
             top = is_kept.select(top.max(z.load(simd)), top);
         }
-        let (mean, variance) = kept.mean_and_variance();
+        let [mean, variance, _] = kept.cumulants();
         let slack = (kept.mass * radius + (kept.mass - 1.0)).max(0.0);
         let loss = (variance * slack).sqrt();
         let lower = mean + variance / loss;
