@@ -29,6 +29,8 @@ struct Check {
 impl Solver<'_> {
     pub(super) fn is_tight(&mut self) -> bool {
         let [low, gain, high] = self.certificate;
+        // Under a discount the values are results too, and the equations can hold by luck.
+        let high = if self.drag > 0.0 { high + self.noise() } else { high };
         low == high || high - low <= TIGHT * gain.abs().min(self.small_reward())
     }
 
