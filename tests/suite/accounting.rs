@@ -1,8 +1,14 @@
 //! Every figure rests on the samples that it really took.
 
-use slopewise::learn::{Algorithm, Estimate, Learner, Metric, Run, Table};
-use slopewise::stats::Verdict;
+use std::sync::Arc;
 
+use slopewise::learn::{Algorithm, Estimate, Learner, Metric, Run, Table};
+use slopewise::model::Row;
+use slopewise::sets::{Ball, Kind, Values};
+use slopewise::stats::Verdict;
+use slopewise::sweep::Catalog;
+
+use crate::extending::fit_in;
 use crate::support::{Desk, assert_close, fit_with, number, sweep};
 use crate::textbook::HEADER;
 use crate::verdicts::assert_fit;
@@ -95,13 +101,31 @@ fn empirical_models_with_several_gains_are_counted() {
     );
 }
 
+/// The ordinary MDP, except that it fails on a row in which 3 of 64 samples went one way.
+#[derive(Debug)]
+struct Faulty;
+
+impl Ball for Faulty {
+    fn worst(&self, row: Row, _: Values, put: &mut dyn FnMut(usize, f64)) {
+        row.entries().for_each(|(next, p)| put(next, if p == 3.0 / 64.0 { f64::NAN } else { p }));
+    }
+}
+
 #[test]
 fn a_solve_that_does_not_converge_is_never_scored_with_an_earlier_answer() {
-    // Nature can reach no other state, which the solver cannot tell from very slow mixing.
     let desk = Desk::new();
-    let fit = sticky_plug_in(&desk, r#"{ kind = "wasserstein", radius = 1e-70 }"#);
-    assert_fit(&fit, "inconclusive", "did not converge");
-    assert!(
-        desk.rows("out").iter().all(|row| (row["unsolved"] == "true") == (row["error"] == "inf"))
-    );
+    let mut catalog = Catalog::default();
+    catalog.sets.push(Kind {
+        name: "faulty",
+        keys: &[],
+        largest_radius: 1.0,
+        build: |_| Ok(Arc::new(Faulty)),
+    });
+    let method = r#"{ kind = "plug-in", iterations = 64 }"#;
+    let text = sweep(32, r#""control-loop""#, r#"{ kind = "faulty", radius = 0 }"#, method);
+    let fit = &fit_in(&desk, &catalog, &text).unwrap().fits[0];
+    assert!(fit.diagnosis.as_ref().unwrap().cause.contains("did not converge"));
+    let rows = desk.rows("out");
+    assert!(rows.iter().all(|row| (row["unsolved"] == "true") == (row["error"] == "inf")));
+    assert!(rows.iter().any(|row| row["iterations"] == "64" && row["error"] == "inf"));
 }

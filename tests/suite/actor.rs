@@ -1,9 +1,12 @@
 //! The actor's step.
 
 use proptest::prelude::*;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
 use slopewise::learn::project_onto_simplex;
+use slopewise::model::Model;
 
-use crate::support::{Desk, assert_close, number, numbers, seeded};
+use crate::support::{Desk, assert_close, number, numbers, seeded, sweep};
 
 /// The maximiser of ζ ⟨q, p⟩ − ‖p − π‖² over the simplex, by shifting ever smaller amounts of
 /// probability between pairs of actions while that helps.
@@ -67,4 +70,52 @@ fn a_critic_call_costs_two_runs_and_a_batch() {
     let learned = Desk::new()
         .json(&format!("learn ride-hailing --set contamination --radius 0.1 {arguments}"));
     assert_eq!(learned["samples"], 3 * (2 * 100 + 7) * 10);
+}
+
+/// Algorithms 2, 3 and 5 written plainly, for two actions, uniform rows and contamination 0.1.
+/// Returns the policy's gap, which has a closed form there.
+fn plain_actor_critic(rewards: &[f64], iterations: usize, rng: &mut impl rand::Rng) -> f64 {
+    let states = rewards.len() / 2;
+    let least = |v: &[f64]| v.iter().copied().fold(f64::MAX, f64::min);
+    let mut backup = |v: &[f64], row: usize| {
+        rewards[row] + 0.9 * v[rng.random_range(0..states)] + 0.1 * least(v)
+    };
+    let mut first = vec![0.5; states];
+    for k in 0..iterations.ilog2() + 2 {
+        let mut v = vec![0.0; states];
+        for t in 0..iterations {
+            let mut target =
+                |s: usize| first[s] * backup(&v, 2 * s) + (1.0 - first[s]) * backup(&v, 2 * s + 1);
+            let next: Vec<_> =
+                (0..states).map(|s| v[s] + (target(s) - v[s]) / (t + 1) as f64).collect();
+            v = next.iter().map(|value| value - next[0]).collect();
+        }
+        // The gain is common to both actions, so it does not move the policy.
+        for (s, share) in first.iter_mut().enumerate() {
+            let lead: f64 =
+                (0..iterations).map(|_| backup(&v, 2 * s) - backup(&v, 2 * s + 1)).sum();
+            *share = (*share + f64::from(1 << k) * lead / iterations as f64 / 4.0).clamp(0.0, 1.0);
+        }
+    }
+    let gain = |paid: Vec<f64>| 0.9 * paid.iter().sum::<f64>() / states as f64 + 0.1 * least(&paid);
+    let own = rewards.chunks(2).zip(first).map(|(r, share)| share * r[0] + (1.0 - share) * r[1]);
+    gain(rewards.chunks(2).map(|r| r[0].max(r[1])).collect()) - gain(own.collect())
+}
+
+/// Five standard errors: a false alarm under once in a million.
+#[test]
+fn with_a_sampled_critic_it_has_the_gap_of_a_plain_program() {
+    let model = Model::load("gap-ladder:states=6").unwrap();
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    let gaps = ndarray::Array1::from_shape_fn(20_000, |_| {
+        plain_actor_critic(model.rewards(), 16, &mut rng)
+    });
+    let method = r#"{ kind = "actor-critic", iterations = 16, step = { scale = 1 } }"#;
+    let set = r#"{ kind = "contamination", radius = 0.1 }"#;
+    let fits = Desk::new().fits(&sweep(20_000, r#""gap-ladder:states=6""#, set, method));
+    assert_close(
+        &[number(&fits[0]["final_error"])],
+        &[gaps.mean().unwrap()],
+        5.0 * gaps.std(0.0) / 100.0,
+    );
 }

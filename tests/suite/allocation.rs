@@ -32,7 +32,7 @@ fn a_long_run_allocates_no_more_than_a_short_one() {
         let model = Model::load(name).unwrap();
         let simulator = Simulator::new(&model);
         let policy = Policy::uniform(model.layout());
-        for (kind, algorithm) in ["contamination", "tv", "wasserstein"]
+        for (kind, algorithm) in ["contamination", "tv", "wasserstein", "kl", "chi2"]
             .into_iter()
             .flat_map(|kind| [(kind, 0), (kind, 1)])
         {

@@ -56,8 +56,8 @@ fn a_miswritten_sweep_is_refused_whole() {
         ),
         (
             "iterations = 16",
-            "iterations = 16\nmetrics = [\"v_error\"]",
-            &["line 12", "q_error, policy_gap"],
+            "iterations = 16\nmetrics = [\"regret\"]",
+            &["line 12", "q_error, v_error"],
         ),
         (
             "iterations = 16",
@@ -122,8 +122,8 @@ fn bad_options_are_refused() {
     let desk = Desk::new();
     desk.refuses("solve control-loop --set tv --radius -0.1", &["radius = -0.1"]);
     desk.refuses(
-        "solve control-loop --set kl --radius 0.1",
-        &["\"kl\"", "contamination, tv, wasserstein"],
+        "solve control-loop --set l2 --radius 0.1",
+        &["\"l2\"", "contamination, tv, wasserstein"],
     );
     desk.refuses("solve nothing.csv --set tv --radius 0.1", &["nothing.csv"]);
     desk.refuses(

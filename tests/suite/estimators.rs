@@ -305,8 +305,11 @@ proptest! {
     }
 
     #[test]
-    fn bits_depend_on_neither_the_instruction_set_nor_the_lane(model in garnet(), kind in 0..3usize) {
-        let ball = UncertaintySet::new(["contamination", "tv", "wasserstein"][kind], 0.3, &model).unwrap().ball;
+    fn bits_depend_on_neither_the_instruction_set_nor_the_lane(model in garnet(), kind in 0..6usize, is_paid: bool) {
+        let states = model.layout().states();
+        let model = if is_paid { crate::kernels::model(states, model.transitions().row(0).next.len(), true) } else { model };
+        let set = ["contamination", "tv", "wasserstein", "kl", "chi2", "tv-support"][kind];
+        let ball = ball_of(&serde_json::json!({ "set": set, "radius": 0.3 }), states);
         let cpus = Cpu::all();
         let plain = bits(&model, &*ball, cpus[0], SEEDS);
         for &cpu in &cpus[1..] {

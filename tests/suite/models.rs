@@ -47,7 +47,7 @@ fn a_table_as_people_save_it_is_the_clean_model() {
         format!(
             "{header}\n1,1,1,0.25,1.5\n1,1,2,0.75,1.5\n1,2,1,1,-2\n2,1,1,0.5,0\n2.0,1,2,5e-1,0\n"
         ),
-        CLEAN.replace("0,1,0,1,-2", "0,1,0,0.5,-2\n0,1,1,0,7\n0,1,0,0.5,-2"),
+        CLEAN.replace("0,1,0,1,-2", "0,1,0,0.5,-2\n0,1,1,0,-2\n0,1,0,0.5,-2"),
         CLEAN.replace("0.5,0", "0.4999996,0"),
     ];
     for variant in variants {
@@ -57,9 +57,9 @@ fn a_table_as_people_save_it_is_the_clean_model() {
 }
 
 #[test]
-fn a_reward_that_depends_on_the_next_state_becomes_its_mean() {
+fn a_reward_that_depends_on_the_next_state_is_more_than_its_mean() {
     let model = load("m.csv", CLEAN.replace("0.25,1.5", "0.25,0").replace("0.75,1.5", "0.75,2"));
-    assert_eq!(model.digest(), expected().digest());
+    assert!(model.rewards() == expected().rewards() && model.digest() != expected().digest());
     assert!(model.notes[0].contains("next state"));
 }
 

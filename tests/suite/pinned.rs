@@ -5,11 +5,12 @@
 
 use slopewise::digest::Digest;
 
-use crate::support::{Desk, sweep};
+use crate::support::{Desk, sweep, wider_cases};
 
 const NARROW: &str = "ride-hailing";
 const DENSE: &str = "garnet:states=24,actions=2";
 const SPARSE: &str = "garnet:states=70,actions=2,branching=20";
+const PAID: &str = "paid.csv";
 
 /// What is pinned, with the model, the set, the algorithm's keys and the fingerprint.
 type Pin = (&'static str, &'static str, &'static str, &'static str, &'static str);
@@ -19,6 +20,7 @@ fn fingerprint(&(_, model, set, algorithm, _): &Pin) -> String {
     let set = format!("{{ kind = {set}, radius = 0.2 }}");
     let algorithm = format!("{{ kind = {algorithm}, iterations = 100 }}");
     desk.write("s.toml", sweep(9, &format!("{model:?}"), &set, &algorithm));
+    desk.write(PAID, crate::next_rewards::table(&wider_cases("next_state")[0]));
     desk.run("run s.toml --out out");
     let columns = ["replica", "iterations", "metric", "samples", "error"];
     let mut rows: Vec<_> =
@@ -50,6 +52,14 @@ fn each_kernel_gives_its_pinned_rows() {
         ("linear minibatch", DENSE, "'contamination'", MINIBATCH, "f532a6356092"),
         ("dense minibatch", DENSE, "'tv'", MINIBATCH, "3414b19a9364"),
         ("sparse minibatch", SPARSE, "'wasserstein'", MINIBATCH, "41854eb0a858"),
+        ("kl", DENSE, "'kl'", MLMC, "3090ab5f9750"),
+        ("chi2", DENSE, "'chi2'", MLMC, "f1f952880f51"),
+        ("tv on the support", NARROW, "'tv', support = 'nominal'", MLMC, "9d3477fe73c4"),
+        ("literal minibatch", NARROW, "'kl'", MINIBATCH, "b161f0a511b2"),
+        ("paid, one sample", PAID, "'contamination'", MLMC, "bdda8de938df"),
+        ("paid, narrow", PAID, "'tv'", MLMC, "59d4657741bc"),
+        ("paid, chi2", PAID, "'chi2'", MLMC, "4da8c16be219"),
+        ("paid, literal", PAID, "'wasserstein'", MLMC, "1e950c506854"),
     ]);
 }
 

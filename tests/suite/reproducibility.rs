@@ -2,7 +2,7 @@
 
 use slopewise::simd::Cpu;
 
-use crate::support::{Desk, Record, Reply, THREE_SETS, sweep};
+use crate::support::{DIVERGENCES, Desk, Record, Reply, THREE_SETS, sweep};
 
 const MODELS: &str = r#""control-loop", "garnet:states=22,actions=2""#;
 const METHODS: &str = r#"{ kind = "q-learning", iterations = 100, metrics = ["q_error", "policy_gap"] },
@@ -10,7 +10,7 @@ const METHODS: &str = r#"{ kind = "q-learning", iterations = 100, metrics = ["q_
 
 fn desk() -> Desk {
     let desk = Desk::new();
-    desk.write("all.toml", sweep(19, MODELS, THREE_SETS, METHODS));
+    desk.write("all.toml", sweep(19, MODELS, &format!("{THREE_SETS}, {DIVERGENCES}"), METHODS));
     desk
 }
 
@@ -24,7 +24,7 @@ fn threads_and_instruction_sets_change_no_bit() {
     desk.run("run all.toml --out one --threads 1");
     let rows = desk.rows("one");
     let fits = desk.json("fit one");
-    assert_eq!(rows.len(), 19 * 6 * (2 * 13 + 3 * 4 + 4));
+    assert_eq!(rows.len(), 19 * 12 * (2 * 13 + 3 * 4 + 4));
     for cpu in Cpu::all() {
         let mut command = desk.command(&format!("run all.toml --out {} --threads 3", cpu.name()));
         assert_eq!(Reply::of(command.env("SLOPEWISE_SIMD", cpu.name())).status, 0);

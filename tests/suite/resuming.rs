@@ -51,17 +51,27 @@ pub fn signal(child: &Child, name: &str) {
 #[test]
 fn killed_at_random_moments_it_ends_with_the_same_rows() {
     let began = Instant::now();
-    let (desk, expected) = unbroken(44, 3000);
+    let (desk, expected) = unbroken(44, 20_000);
     let whole = began.elapsed();
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    let mut cut_short = 0;
     for name in ["KILL", "TERM", "KILL", "INT", "KILL", "KILL", "TERM", "KILL"] {
-        let mut child = start(&desk, "run s.toml --out out");
-        std::thread::sleep(whole.mul_f64(rng.random_range(0.0..0.25)));
+        let is_empty = || files(&desk.path("out/replicas")).is_empty();
+        let is_first = is_empty();
+        let mut child = start(&desk, "run s.toml --out out --threads 1");
+        // The first kill waits for one cell's rows, so it lands while five cells are still to run.
+        wait_until(|| !is_empty());
+        if !is_first {
+            std::thread::sleep(whole.mul_f64(rng.random_range(0.0..0.25)));
+        }
         signal(&child, name);
         child.wait().unwrap();
         // Whatever is there is whole, readable and right.
-        assert!(desk.rows("out").iter().all(|row| expected.binary_search(row).is_ok()));
+        let rows = desk.rows("out");
+        assert!(rows.iter().all(|row| expected.binary_search(row).is_ok()));
+        cut_short += usize::from(rows.len() < expected.len());
     }
+    assert!(cut_short > 0, "no signal landed in mid-run");
     desk.run("run s.toml --out out");
     assert!(desk.rows("out") == expected);
     assert_eq!(desk.json("fit out"), desk.json("fit unbroken"));
@@ -119,10 +129,10 @@ fn finished_replicas_of_an_unfinished_cell_are_saved_on_a_stop() {
 
 #[test]
 fn a_full_disk_loses_nothing() {
-    let (desk, expected) = unbroken(200, 64);
+    let (desk, expected) = unbroken(1000, 64);
     // The record fits under this limit on a file's size, and the rows do not.
     let script = format!(
-        "trap '' XFSZ; ulimit -f 30; exec '{}' run s.toml --out out",
+        "trap '' XFSZ; ulimit -f 70; exec '{}' run s.toml --out out",
         env!("CARGO_BIN_EXE_slopewise")
     );
     let reply = Reply::of(Command::new("sh").args(["-c", &script]).current_dir(desk.path("")));

@@ -15,12 +15,30 @@ use slopewise::fit::Fits;
 use slopewise::learn::{ALGORITHMS, Algorithm};
 use slopewise::model::{Distances, Model, ModelBuilder};
 use slopewise::sets::{Ball, Contamination, TotalVariation, Wasserstein};
+use slopewise::sets::{ChiSquare, KullbackLeibler, NominalTotalVariation};
 use slopewise::store::{Folder, Shard};
 use slopewise::sweep::{Plan, Sweep};
 use tempfile::TempDir;
 
 static CASES: LazyLock<Value> =
     LazyLock::new(|| serde_json::from_str(include_str!("../reference/cases.json")).unwrap());
+static WIDER: LazyLock<Value> =
+    LazyLock::new(|| serde_json::from_str(include_str!("../reference/wider.json")).unwrap());
+
+/// One section of the expected values for divergences, discounts and next-state rewards.
+pub fn wider_cases(section: &str) -> &'static [Value] {
+    let cases = WIDER[section].as_array().unwrap();
+    assert!(!cases.is_empty());
+    cases
+}
+
+/// The command-line options for such a case's set and objective.
+pub fn options_of(case: &Value) -> String {
+    let set = case["set"].as_str().unwrap().replace("-support", " --support nominal");
+    let discount = case["discount"].as_f64().filter(|&own| own < 1.0);
+    let discount = discount.map(|own| format!("--discount {own}")).unwrap_or_default();
+    format!("--set {set} --radius {} {discount}", case["radius"])
+}
 
 /// One section of the LP oracle's expected values.
 pub fn cases(section: &str) -> &'static [Value] {
@@ -48,6 +66,9 @@ pub fn ball_of(case: &Value, states: usize) -> Box<dyn Ball> {
     match (case["set"].as_str().unwrap(), case.get("distances")) {
         ("contamination", _) => Box::new(Contamination { radius }),
         ("tv", _) => Box::new(TotalVariation { radius }),
+        ("tv-support", _) => Box::new(NominalTotalVariation { radius }),
+        ("kl", _) => Box::new(KullbackLeibler { radius }),
+        ("chi2", _) => Box::new(ChiSquare { radius }),
         (_, None) => Box::new(Wasserstein::on_line(radius, order, states)),
         (_, Some(grid)) => Box::new(Wasserstein::new(
             radius,
@@ -108,6 +129,9 @@ pub fn sweep(replicas: u64, models: &str, sets: &str, algorithms: &str) -> Strin
 
 pub const THREE_SETS: &str =
     r#"{ kind = ["contamination", "tv"], radius = 0.1 }, { kind = "wasserstein", radius = 0.5 }"#;
+
+pub const DIVERGENCES: &str = r#"{ kind = "kl", radius = 0.05 }, { kind = "chi2", radius = 0.2 },
+    { kind = "tv", radius = 0.13, support = "nominal" }"#;
 
 /// An empty folder in which to use the binary.
 pub struct Desk(TempDir);

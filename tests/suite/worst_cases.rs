@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use slopewise::model::{Distances, Row};
 use slopewise::sets::{Adversary, Ball, Contamination, TotalVariation, Wasserstein};
 
-use crate::support::{assert_close, ball_of, cases, number, numbers, seeded};
+use crate::support::{assert_close, ball_of, cases, number, numbers, seeded, wider_cases};
 
 fn with_row<T>(p: &[f64], visit: impl FnOnce(Row) -> T) -> T {
     let (next, probability): (Vec<u32>, Vec<f64>) =
@@ -39,7 +39,7 @@ fn check(ball: &dyn Ball, p: &[f64], v: &[f64], expected: f64, tolerance: f64) {
 
 #[test]
 fn every_oracle_case_to_1e_9() {
-    for case in cases("support") {
+    for case in cases("support").iter().chain(wider_cases("support")) {
         let p = numbers(&case["p"]);
         let v = numbers(&case["v"]);
         check(&*ball_of(case, v.len()), &p, &v, number(&case["value"]), 1e-9);
