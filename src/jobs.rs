@@ -33,17 +33,15 @@ pub fn on_threads<T: Send>(
     pool.map_err(|cause| Error::Failure(format!("cannot start threads: {cause}")))?.install(job)
 }
 
-/// The problem that `settings` makes of `model`. They are the keys of a set, and any `discount`.
+/// The problem in `settings`, which are the keys of a set and any `discount`, on the model that
+/// `load` gives.
 pub fn subject(
-    model: Arc<Model>,
+    load: impl FnOnce(Objective) -> Result<Arc<Model>>,
     settings: &Settings,
     kinds: &[Kind],
     watcher: &dyn Watcher,
 ) -> Result<(Arc<Model>, UncertaintySet)> {
-    let model = match settings.optional("discount", Objective::read)? {
-        Some(objective) => Arc::new(Arc::unwrap_or_clone(model).with_objective(objective)),
-        None => model,
-    };
+    let model = load(settings.optional("discount", Objective::read)?.unwrap_or_default())?;
     let of_set = settings.clone().without("discount");
     let set = UncertaintySet::from_settings(&of_set, kinds, &model, &|path| path.into())?;
     model.tell_notes(watcher);

@@ -121,8 +121,8 @@ pub struct Fit {
 #[command(allow_negative_numbers = true)]
 pub struct Subject {
     /// A file (CSV, Parquet, Arrow, TOML, npz), control-loop, ride-hailing, or a family member:
-    /// garnet:states=30,actions=4,branching=5,seed=1, sticky-ring:states=6,stay=0.9,
-    /// gap-ladder:states=16
+    /// queue, inventory, riverswim, garnet:states=30,actions=4,branching=5,seed=1,
+    /// sticky-ring:states=6,stay=0.9, gap-ladder:states=16, two-state:switch=0.1, leak:actions=2
     pub model: String,
     /// Keep only the rows with this idoutcome, of a table that holds several models
     #[arg(long, value_name = "ID")]

@@ -27,10 +27,8 @@ impl Subject {
         program: &Program,
         console: &Console,
     ) -> Result<(Arc<Model>, UncertaintySet)> {
-        let model = Model::load_with(
-            &self.model,
-            Reading { outcome: self.outcome, restart: self.restart },
-        )?;
+        let reading = Reading { outcome: self.outcome, restart: self.restart };
+        let load = |objective| Model::load_with(&self.model, reading, objective).map(Arc::new);
         let settings = options(&self.set_with, "--set-with")?
             .with("kind", Data::Text(self.set.clone()))
             .with("radius", Data::Number(self.radius))
@@ -39,7 +37,7 @@ impl Subject {
             .with("order", self.order.map(Data::Number))
             .with("distances", self.distances.clone().map(Data::Text));
         settings.refuse_repeats()?;
-        jobs::subject(Arc::new(model), &settings, &program.catalog.sets, console)
+        jobs::subject(load, &settings, &program.catalog.sets, console)
     }
 }
 

@@ -74,11 +74,11 @@ impl Model {
     /// # Ok::<(), slopewise::Error>(())
     /// ```
     pub fn load(name: &str) -> Result<Self> {
-        Self::load_with(name, Reading::default())
+        Self::load_with(name, Reading::default(), Objective::AverageReward)
     }
 
-    /// The same, with choices about how a transition table is read.
-    pub fn load_with(name: &str, reading: Reading) -> Result<Self> {
+    /// The same, with choices about how a transition table is read, and for any objective.
+    pub fn load_with(name: &str, reading: Reading, objective: Objective) -> Result<Self> {
         let file = Data::Text(name.to_owned());
         let id = |id: Option<u64>| id.map(|id| Data::Integer(id.into()));
         let options = Settings::new(ARGUMENTS)
@@ -88,7 +88,7 @@ impl Model {
         let entry = if reading == Reading::default() { file } else { Data::Settings(options) };
         let value = Value::argument("model", entry);
         match ModelSource::expand(&value, &|path| path.into(), usize::MAX)?.as_slice() {
-            [source] => source.load(),
+            [source] => source.load(objective),
             _ => Err(value.refuse("names several models; lists belong in a sweep")),
         }
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::families::{FAMILIES, Family};
-use super::{Model, Reading, arrays, typed};
+use super::{Model, Objective, Reading, arrays, typed};
 use crate::Result;
 use crate::error::FileContext;
 use crate::input::{Data, Settings, TableSource, Value, extension, suggest};
@@ -97,18 +97,23 @@ impl ModelSource {
     }
 
     /// Reads or generates the model.
-    pub fn load(&self) -> Result<Model> {
-        let mut model = self.origin.load(&self.name)?;
+    pub fn load(&self, objective: Objective) -> Result<Model> {
+        let mut model = self.origin.load(&self.name, objective)?;
         model.notes.extend(self.note.clone());
-        Ok(model)
+        Ok(model.with_objective(objective))
+    }
+
+    /// Whether its rewards or transitions depend on the objective.
+    pub fn follows_discount(&self) -> bool {
+        matches!(self.origin, Origin::Member(family, _) if family.follows_discount())
     }
 }
 
 impl Origin {
-    fn load(&self, name: &str) -> Result<Model> {
+    fn load(&self, name: &str, objective: Objective) -> Result<Model> {
         match self {
             Origin::BuiltIn(text) => typed::parse(text, name, name),
-            Origin::Member(family, parameters) => family.member(parameters, name),
+            Origin::Member(family, parameters) => family.member(parameters, objective, name),
             Origin::File(path, reading) => match extension(path).as_str() {
                 "toml" => {
                     let text = std::fs::read_to_string(path).reading(path)?;
@@ -150,7 +155,7 @@ fn members(family: &'static Family, axes: &Settings, limit: usize) -> Result<Vec
     let member = |parameters: Settings| {
         let pairs: Vec<_> =
             own(&parameters).map(|value| format!("{}={value}", value.key)).collect();
-        let name = format!("{}:{}", family.name, pairs.join(","));
+        let name = format!("{}:{}", family.name, pairs.join(",")).trim_end_matches(':').to_owned();
         ModelSource { name, origin: Origin::Member(family, parameters), note: None }
     };
     Ok(axes.combinations(&[], limit)?.into_iter().map(member).collect())

@@ -74,7 +74,9 @@ impl Model {
     #[staticmethod]
     fn file(py: Python, path: PathBuf, choices: Choices, name: Option<String>) -> PyResult<Self> {
         let reading = reading(choices)?;
-        let model = py.detach(|| model::Model::load_with(&path.to_string_lossy(), reading))?;
+        let model = py.detach(|| {
+            model::Model::load_with(&path.to_string_lossy(), reading, Default::default())
+        })?;
         let name = name.or_else(|| Some(model.name.clone()));
         Ok(Self::named(model, name))
     }
@@ -113,10 +115,18 @@ impl Given {
         settings: &Settings,
         watcher: &dyn Watcher,
     ) -> Result<(Arc<model::Model>, UncertaintySet)> {
-        let model = match self {
-            Self::Made(model) => model.get().0.clone(),
-            Self::Named(name) => Arc::new(model::Model::load(&name.to_string_lossy())?),
+        let load = |objective| match self {
+            Self::Made(model) if model.get().0.objective() == objective => {
+                Ok(model.get().0.clone())
+            }
+            Self::Made(model) => {
+                Ok(Arc::new(model::Model::clone(&model.get().0).with_objective(objective)))
+            }
+            Self::Named(name) => {
+                model::Model::load_with(&name.to_string_lossy(), Reading::default(), objective)
+                    .map(Arc::new)
+            }
         };
-        jobs::subject(model, settings, &KINDS, watcher)
+        jobs::subject(load, settings, &KINDS, watcher)
     }
 }

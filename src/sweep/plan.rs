@@ -86,28 +86,43 @@ impl Plan {
         let mut digests = HashMap::new();
         let mut bytes = 0;
         for source in &sweep.models {
-            let model = Arc::new(source.load()?);
-            model.tell_notes(watcher);
-            bytes += resident_bytes(&model, sweep.sets.len() * sweep.objectives.len());
-            memory::require(bytes, "holding the sweep's models and their solutions")?;
-            let digest = model.digest();
-            let uniform = Arc::new(Policy::uniform(model.layout()));
-            if *digests.entry(model.name.clone()).or_insert(digest) != digest {
-                return Err(Error::input(
-                    source.name(),
-                    format!("another model in the sweep is named {:?} too; rename one", model.name),
-                ));
-            }
+            let mut loaded: Option<(Arc<Model>, Digest)> = None;
             for (&objective, methods) in sweep.objectives.iter().zip(&methods) {
-                let model = Arc::new(Model::clone(&model).with_objective(objective));
+                let (model, digest) = match loaded.take().filter(|_| !source.follows_discount()) {
+                    Some((model, digest)) => {
+                        (Arc::new(Model::clone(&model).with_objective(objective)), digest)
+                    }
+                    None => {
+                        let model = Arc::new(source.load(objective)?);
+                        model.tell_notes(watcher);
+                        bytes += resident_bytes(&model, sweep.sets.len() * sweep.objectives.len());
+                        memory::require(bytes, "holding the sweep's models and their solutions")?;
+                        let digest = model.digest();
+                        let name = format!("models/{}.parquet", digest.short());
+                        attachments.extend(
+                            source
+                                .file()
+                                .is_none()
+                                .then(|| Attachment::Model { name, model: model.clone() }),
+                        );
+                        (model, digest)
+                    }
+                };
+                if *digests
+                    .entry((model.name.clone(), objective.weight().to_bits()))
+                    .or_insert(digest)
+                    != digest
+                {
+                    let problem = format!(
+                        "another model in the sweep is named {:?} too; rename one",
+                        model.name
+                    );
+                    return Err(Error::input(source.name(), problem));
+                }
+                let uniform = Arc::new(Policy::uniform(model.layout()));
                 let own = choices(sweep, catalog, source, &model, methods)?;
                 drafts.extend(own.into_iter().map(|choices| (choices, digest, uniform.clone())));
-            }
-            if source.file().is_none() {
-                attachments.push(Attachment::Model {
-                    name: format!("models/{}.parquet", digest.short()),
-                    model,
-                });
+                loaded = Some((model, digest));
             }
         }
         attachments.extend(sweep.inputs.attachments(&sweep.name, &sweep.text)?);
