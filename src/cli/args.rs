@@ -169,8 +169,8 @@ pub struct Solve {
 pub struct Learn {
     #[command(flatten)]
     pub subject: Subject,
-    /// q-learning, critic, actor-critic, averaged-q-learning, variance-reduced or plug-in
-    /// [default: q-learning]
+    /// q-learning, critic, actor-critic, averaged-q-learning, variance-reduced, plug-in, reduction
+    /// or halpern [default: q-learning]
     #[arg(long, value_name = "KIND")]
     pub algorithm: Option<String>,
     /// Sweeps of Q-learning, or of each critic call [default: 16384]

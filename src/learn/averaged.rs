@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 
 use super::q_learning::Table;
 use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run, Task};
+use crate::simd::Lanes;
 use crate::{Parameters, Result};
 
 pub(super) const ALGORITHM: Algorithm = Algorithm {
     name: "averaged-q-learning",
     keys: &["step_exponent"],
-    metrics: &[Metric::QError, Metric::PolicyGap],
+    metrics: &[Metric::QError, Metric::GainError, Metric::PolicyGap],
     default_metrics: &[Metric::QError],
     build: |settings| {
         let exponent = settings.optional("step_exponent", |value| value.share())?;
@@ -28,7 +29,8 @@ impl Learner for Averaged {
     fn learn(&self, run: &mut Run) -> Result<()> {
         let mut table = Table::new(run);
         let mut sigma = run.per_row();
-        let mut total = run.per_row();
+        // The rows, and then the gain.
+        let mut total = vec![Lanes::ZERO; table.q.len() + 1];
         // Each answer is the running total, less a copy of it from half the time.
         let mut halves = run.checkpoints().iter().map(|checkpoint| checkpoint / 2).peekable();
         let mut copies = VecDeque::new();
@@ -46,12 +48,14 @@ impl Learner for Averaged {
                         &sigma,
                     );
                     total.iter_mut().zip(&table.q).for_each(|(total, &q)| *total += q);
+                    total[table.q.len()] += table.gain;
                     if let Some(mut mean) = copies.pop_front_if(|_| run.is_checkpoint(t + 1)) {
                         let weight = 1.0 / (t + 1).div_ceil(2) as f64;
                         mean.iter_mut()
                             .zip(&total)
                             .for_each(|(mean, &total)| *mean = weight * (total - *mean));
-                        run.checkpoint(t + 1, Estimate::Optimum(&mean))?;
+                        let (q, gains) = mean.split_at(table.q.len());
+                        run.checkpoint(t + 1, Estimate::OptimumAndGain { q, gains })?;
                     }
                 }
                 Ok(())
@@ -60,7 +64,7 @@ impl Learner for Averaged {
     }
 
     fn convergence(&self) -> Convergence {
-        Convergence::FixedPoint
+        Convergence::Averaged { exponent: self.exponent }
     }
 
     fn parameters(&self, _: &Task) -> Parameters {

@@ -20,6 +20,13 @@ pub enum Target {
 pub enum Estimate<'a> {
     /// The optimal Q of each row; at average reward, up to a constant.
     Optimum(&'a [Lanes]),
+    /// The same, with the optimal gain.
+    OptimumAndGain {
+        /// Per row.
+        q: &'a [Lanes],
+        /// One estimate, or one from each start state. The furthest is scored.
+        gains: &'a [Lanes],
+    },
     /// The values of the task's policy.
     Evaluation {
         /// Per row, r − g + σ(V).
@@ -31,6 +38,31 @@ pub enum Estimate<'a> {
     },
     /// The probability of each row's action.
     Policy(&'a [Lanes]),
+}
+
+impl<'a> Estimate<'a> {
+    /// Its Q, if it has one.
+    pub(crate) fn q(self) -> Option<&'a [Lanes]> {
+        match self {
+            Self::Optimum(q) | Self::OptimumAndGain { q, .. } | Self::Evaluation { q, .. } => {
+                Some(q)
+            }
+            Self::Policy(_) => None,
+        }
+    }
+
+    /// Its estimates of the gain, which may be none.
+    pub(crate) fn gains(&self) -> &[Lanes] {
+        match self {
+            Self::OptimumAndGain { gains, .. } => gains,
+            Self::Evaluation { gain, .. } => std::slice::from_ref(gain),
+            Self::Optimum(_) | Self::Policy(_) => &[],
+        }
+    }
+
+    pub(crate) fn is_evaluation(self) -> bool {
+        matches!(self, Self::Evaluation { .. })
+    }
 }
 
 /// A measure of how far an [`Estimate`] is from the truth.

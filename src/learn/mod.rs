@@ -7,9 +7,11 @@ mod actor_critic;
 mod averaged;
 mod critic;
 mod estimate;
+mod halpern;
 mod meter;
 mod plug_in;
 mod q_learning;
+mod reduction;
 mod run;
 mod sampler;
 mod td;
@@ -24,19 +26,23 @@ pub use actor_critic::project_onto_simplex;
 pub use estimate::{Estimate, Metric, Target};
 pub use meter::{Account, Observer};
 pub use q_learning::Table;
-pub use run::{Run, Task};
+pub use run::{Run, Solutions, Task};
 
 use crate::input::Settings;
+use crate::model::Layout;
+use crate::simd::Lanes;
 use crate::{Parameters, Result};
 
 /// The algorithms that sweep files can name.
-pub const ALGORITHMS: [Algorithm; 6] = [
+pub const ALGORITHMS: [Algorithm; 8] = [
     q_learning::ALGORITHM,
     critic::ALGORITHM,
     actor_critic::ALGORITHM,
     averaged::ALGORITHM,
     variance_reduced::ALGORITHM,
     plug_in::ALGORITHM,
+    reduction::ALGORITHM,
+    halpern::ALGORITHM,
 ];
 
 /// Algorithm 1, or if it is to evaluate a policy Algorithms 5 and 3, with default settings.
@@ -160,6 +166,11 @@ pub trait Learner: Debug + Send + Sync {
         Convergence::Unknown
     }
 
+    /// Whether it means anything under a discount.
+    fn takes_discount(&self) -> bool {
+        true
+    }
+
     /// Whether it works by [`Run::solve_empirical`], which needs no estimator of σ. An estimate
     /// then means one sample.
     fn is_model_based(&self) -> bool {
@@ -205,7 +216,7 @@ pub struct FixedSizes {
 }
 
 /// What is known of a learner's limit. It tells an error that fades slowly from one that stays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Convergence {
     /// Nothing.
     Unknown,
@@ -213,6 +224,15 @@ pub enum Convergence {
     FixedPoint,
     /// It does so as the last iterate of Algorithm 1 or 5, at a rate that the task's step decides.
     LastIterate,
+    /// It does so as the mean of the last half of Algorithm 1's iterates, with steps t^−`exponent`.
+    Averaged {
+        /// Between 0 and 1.
+        exponent: f64,
+    },
+    /// It does so with the least constant that any learner can have.
+    Efficient,
+    /// It does so with a bias that falls only as fast as the noise, and so is part of its constant.
+    BiasLikeNoise,
 }
 
 /// The step size `scale / (t + offset)`, with t counted from 0.
@@ -233,6 +253,12 @@ impl Step {
     pub fn at(self, t: u64) -> f64 {
         self.scale / (t as f64 + self.offset)
     }
+}
+
+/// The greatest of each state's `q`, or NaN if any is not finite.
+pub(crate) fn best_per_state(layout: &Layout, q: &[Lanes]) -> Vec<Lanes> {
+    let best = |own: &[Lanes]| own.iter().fold(own[0], |best, &q| best.max(q) + 0.0 * (best + q));
+    layout.by_state().map(|rows| best(&q[rows])).collect()
 }
 
 /// ⌈log₂ n⌉.

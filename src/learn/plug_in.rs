@@ -1,12 +1,12 @@
 //! The model-based rival: count transitions, and solve the empirical model exactly.
 
-use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run};
+use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run, Solutions};
 use crate::Result;
 
 pub(super) const ALGORITHM: Algorithm = Algorithm {
     name: "plug-in",
     keys: &[],
-    metrics: &[Metric::QError, Metric::PolicyGap],
+    metrics: &[Metric::QError, Metric::GainError, Metric::PolicyGap],
     default_metrics: &[Metric::QError],
     build: |_| Ok(Box::new(PlugIn)),
 };
@@ -17,16 +17,19 @@ struct PlugIn;
 
 impl Learner for PlugIn {
     fn learn(&self, run: &mut Run) -> Result<()> {
-        let mut q = run.per_row();
+        let mut solved = Solutions::new(run);
         for &samples in run.checkpoints() {
-            run.solve_empirical(samples, &mut q)?;
-            run.checkpoint(samples, Estimate::Optimum(&q))?;
+            run.solve_empirical(samples, run.task.objective, &mut solved)?;
+            run.checkpoint(
+                samples,
+                Estimate::OptimumAndGain { q: &solved.q, gains: &[solved.gain] },
+            )?;
         }
         Ok(())
     }
 
     fn convergence(&self) -> Convergence {
-        Convergence::FixedPoint
+        Convergence::Efficient
     }
 
     fn is_model_based(&self) -> bool {

@@ -7,7 +7,7 @@ use crate::simd::Lanes;
 pub(super) const ALGORITHM: Algorithm = Algorithm {
     name: "q-learning",
     keys: &["step"],
-    metrics: &[Metric::QError, Metric::PolicyGap],
+    metrics: &[Metric::QError, Metric::GainError, Metric::PolicyGap],
     default_metrics: &[Metric::QError],
     build: |_| Ok(Box::new(QLearning)),
 };
@@ -26,7 +26,7 @@ impl Learner for QLearning {
                 for t in 0..task.iterations {
                     run.estimate(&table.v, &mut sigma)?;
                     table.update(&task, task.step.at(t), &sigma);
-                    run.checkpoint(t + 1, Estimate::Optimum(&table.q))?;
+                    run.checkpoint(t + 1, table.estimate())?;
                 }
                 Ok(())
             },
@@ -49,6 +49,8 @@ pub struct Table {
     pub q: Vec<Lanes>,
     /// Per state.
     pub v: Vec<Lanes>,
+    /// What anchoring takes away in a step of 1. It is relative value iteration's estimate of g.
+    pub gain: Lanes,
     anchor: Option<usize>,
 }
 
@@ -58,8 +60,15 @@ impl Table {
         Self {
             q: run.per_row(),
             v: run.per_state(),
+            gain: Lanes::ZERO,
             anchor: run.task.objective.anchor_row(run.task.layout, run.task.rewards),
         }
+    }
+
+    /// Q and the gain, as a checkpoint takes them.
+    #[inline(always)]
+    pub fn estimate(&self) -> Estimate<'_> {
+        Estimate::OptimumAndGain { q: &self.q, gains: std::slice::from_ref(&self.gain) }
     }
 
     /// Q ← Q + `step` (r + `sigma` − Q) on every row, less what that makes of the anchor.
@@ -69,6 +78,7 @@ impl Table {
         let anchor = self
             .anchor
             .map_or(Lanes::ZERO, |row| updated(self.q[row], task.rewards[row], sigma[row]));
+        self.gain = (1.0 - step) * self.gain + anchor;
         for (value, rows) in self.v.iter_mut().zip(task.layout.by_state()) {
             let mut best = Lanes::splat(f64::NEG_INFINITY);
             for row in rows {

@@ -26,6 +26,30 @@ pub struct Task<'a> {
     pub iterations: u64,
 }
 
+/// The exact solution of each lane's empirical model.
+#[derive(Clone, Debug)]
+pub struct Solutions {
+    /// Per row.
+    pub q: Vec<Lanes>,
+    /// Per state.
+    pub v: Vec<Lanes>,
+    /// g, or 0 under a discount.
+    pub gain: Lanes,
+}
+
+impl Solutions {
+    /// All zeros.
+    pub fn new(run: &Run) -> Self {
+        Self { q: run.per_row(), v: run.per_state(), gain: Lanes::ZERO }
+    }
+
+    fn set(&mut self, lane: usize, q: &[f64], v: &[f64], gain: f64) {
+        self.q.iter_mut().zip(q.iter().cycle()).for_each(|(all, &own)| all[lane] = own);
+        self.v.iter_mut().zip(v.iter().cycle()).for_each(|(all, &own)| all[lane] = own);
+        self.gain[lane] = gain;
+    }
+}
+
 /// Eight replicas' run of one learner.
 pub struct Run<'a> {
     /// What the learner may know.
@@ -89,25 +113,14 @@ impl<'a> Run<'a> {
     #[inline]
     pub fn estimate(&mut self, v: &[Lanes], sigma: &mut [Lanes]) -> Result<()> {
         self.sampler.estimator().set_values(weighted(&self.task, v, &mut self.discounted));
-        self.draw(sigma)
+        self.sampler.estimator().draw(sigma);
+        self.meter.count_sweep()
     }
 
     /// The mean of `count` estimates of σ(`v`), for each row.
     pub fn average(&mut self, v: &[Lanes], count: u64) -> Result<Vec<Lanes>> {
-        let mut sigma = self.per_row();
-        let mut total = self.per_row();
         self.sampler.estimator().set_values(weighted(&self.task, v, &mut self.discounted));
-        self.cpu.run(
-            #[inline(always)]
-            || {
-                for _ in 0..count {
-                    self.draw(&mut sigma)?;
-                    total.iter_mut().zip(&sigma).for_each(|(total, &sigma)| *total += sigma);
-                }
-                Ok(())
-            },
-        )?;
-        Ok(total.into_iter().map(|total| (1.0 / count as f64) * total).collect())
+        self.mean_of(count, |sampler, _, sigma| sampler.estimator().draw(sigma))
     }
 
     /// Sets the values that [`Self::estimate_change`] measures from. They start at 0.
@@ -127,19 +140,38 @@ impl<'a> Run<'a> {
         self.meter.count_sweep()
     }
 
-    /// Samples every row until it has `per_row` in all, and writes the robust optimal Q of each
-    /// lane's empirical model. A lane whose model has several gains keeps what `q` held, and one
-    /// on which the solver does not converge gets NaN. Both are counted in the results.
-    pub fn solve_empirical(&mut self, per_row: u64, q: &mut [Lanes]) -> Result<()> {
-        self.sampler.solve_empirical(&self.task, per_row, |lane, solution| {
-            self.meter.account.is_unsolved[lane] = solution.is_err();
-            match solution {
-                Ok(exact) => q.iter_mut().zip(exact.q).for_each(|(q, exact)| q[lane] = exact),
-                Err(Error::Input(_)) => {}
-                Err(_) => q.iter_mut().for_each(|q| q[lane] = f64::NAN),
-            }
-            self.meter.observer.progress(0)
-        })?;
+    /// The mean of `count` such changes, for each row.
+    pub fn average_change(&mut self, v: &[Lanes], count: u64) -> Result<Vec<Lanes>> {
+        self.sampler.twins(&self.task).current.set_values(weighted(
+            &self.task,
+            v,
+            &mut self.discounted,
+        ));
+        self.mean_of(count, |sampler, task, change| sampler.twins(task).draw_change(change))
+    }
+
+    /// Samples every row until it has `per_row` in all, and solves each lane's empirical model for
+    /// `objective`. A lane whose model has several gains keeps what `solved` held, and one on which
+    /// the solver does not converge gets NaN. Both are counted in the results.
+    pub fn solve_empirical(
+        &mut self,
+        per_row: u64,
+        objective: Objective,
+        solved: &mut Solutions,
+    ) -> Result<()> {
+        self.sampler.solve_empirical(
+            &Task { objective, ..self.task },
+            per_row,
+            |lane, solution| {
+                self.meter.account.is_unsolved[lane] = solution.is_err();
+                match solution {
+                    Ok(exact) => solved.set(lane, &exact.q, &exact.v, exact.gain),
+                    Err(Error::Input(_)) => {}
+                    Err(_) => solved.set(lane, &[f64::NAN], &[f64::NAN], f64::NAN),
+                }
+                self.meter.observer.progress(0)
+            },
+        )?;
         self.meter.observer.progress(Self::SWEEPS_PER_SOLUTION)
     }
 
@@ -176,10 +208,25 @@ impl<'a> Run<'a> {
         self.meter.close_account(metric, self.sampler.samples());
     }
 
-    #[inline]
-    fn draw(&mut self, sigma: &mut [Lanes]) -> Result<()> {
-        self.sampler.estimator().draw(sigma);
-        self.meter.count_sweep()
+    fn mean_of(
+        &mut self,
+        count: u64,
+        draw: impl Fn(&mut Sampler, &Task, &mut [Lanes]),
+    ) -> Result<Vec<Lanes>> {
+        let mut one = self.per_row();
+        let mut total = self.per_row();
+        self.cpu.run(
+            #[inline(always)]
+            || {
+                for _ in 0..count {
+                    draw(&mut self.sampler, &self.task, &mut one);
+                    total.iter_mut().zip(&one).for_each(|(total, &one)| *total += one);
+                    self.meter.count_sweep()?;
+                }
+                Ok(())
+            },
+        )?;
+        Ok(total.into_iter().map(|total| (1.0 / count as f64) * total).collect())
     }
 }
 

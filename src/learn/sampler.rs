@@ -85,7 +85,10 @@ impl<'a> Sampler<'a> {
     ) -> Result<()> {
         let (sampling, seeds) = match self.supply.for_purpose("empirical") {
             Supply::Sampled(sampling, seeds) => (sampling, seeds),
-            Supply::Exact(problem) => return see(0, problem.solve(None)),
+            Supply::Exact(problem) => {
+                let model = problem.model.clone().with_objective(task.objective);
+                return see(0, Problem { model: &model, ..problem }.solve(None));
+            }
         };
         let empirical = self.empirical.get_or_insert_with(|| Empirical::new(sampling, seeds));
         empirical.grow_to(per_row);

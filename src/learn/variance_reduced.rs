@@ -1,13 +1,13 @@
 //! Variance-reduced Q-learning, after Wainwright (arXiv:1906.04697).
 
 use super::q_learning::Table;
-use super::{Algorithm, Convergence, Estimate, Learner, Metric, Run};
+use super::{Algorithm, Convergence, Learner, Metric, Run};
 use crate::Result;
 
 pub(super) const ALGORITHM: Algorithm = Algorithm {
     name: "variance-reduced",
     keys: &["step"],
-    metrics: &[Metric::QError, Metric::PolicyGap],
+    metrics: &[Metric::QError, Metric::GainError, Metric::PolicyGap],
     default_metrics: &[Metric::QError],
     build: |_| Ok(Box::new(VarianceReduced)),
 };
@@ -42,7 +42,7 @@ impl Learner for VarianceReduced {
                 table.update(&task, task.step.at(t), &sigma);
             }
         }
-        run.checkpoint(task.iterations, Estimate::Optimum(&table.q))
+        run.checkpoint(task.iterations, table.estimate())
     }
 
     fn convergence(&self) -> Convergence {

@@ -237,7 +237,11 @@ impl<'a> Examiner<'a> {
             task: self.cell.task(horizon),
             cpu: self.cell.cpu,
         };
-        Ok(rehearsal.transients(&noises).into_iter().enumerate().map(expectation).collect())
+        let transients = match self.method.learner.convergence() {
+            Convergence::BiasLikeNoise => vec![Transient::default(); metrics.len()],
+            _ => rehearsal.transients(&noises),
+        };
+        Ok(transients.into_iter().enumerate().map(expectation).collect())
     }
 
     /// Each metric with its rough T E[error²]: the limit's, or else a tuned step's if that is known
@@ -315,7 +319,7 @@ impl<'a> Examiner<'a> {
     fn error_of(&self, solution: &Solution, metric: Metric) -> Result<f64> {
         let [q, v] = [&solution.q, &solution.v].map(|own| splat(own));
         let estimate = match self.cell.truth.is_optimum {
-            true => Estimate::Optimum(&q),
+            true => Estimate::OptimumAndGain { q: &q, gains: &[Lanes::splat(solution.gain)] },
             false => Estimate::Evaluation { q: &q, v: &v, gain: Lanes::splat(solution.gain) },
         };
         Ok(Judge::new(&self.cell.instance, &self.cell.truth, 1, &|_| Ok(()))

@@ -77,6 +77,11 @@ impl Method {
         let metrics = metrics(settings, &algorithm, objective)?;
         let learner = (algorithm.build)(settings)?;
         check_log_factor(&*learner).map_err(|error| error.within(algorithm.name))?;
+        if !objective.has_gain() && !learner.takes_discount() {
+            let problem =
+                format!("{} is for average reward alone; leave out the discount", algorithm.name);
+            return Err(Error::input(settings.place(), problem));
+        }
         if let Some(minibatch) = settings.get("minibatch").filter(|_| learner.is_model_based()) {
             return Err(
                 minibatch.refuse(format!("does not apply to {}; remove it", algorithm.name))
@@ -123,8 +128,11 @@ impl Method {
     /// that is never taken. A first step of 1 moves that row's Q all the way there.
     pub fn forgets_penalties(&self) -> bool {
         let starts_slowly = matches!(self.step, StepRule::Given(step) if step.scale != step.offset);
-        let is_known =
-            self.learner.convergence() != Convergence::Unknown && self.target != Target::Policy;
+        let is_known = match self.learner.convergence() {
+            Convergence::Unknown => false,
+            Convergence::BiasLikeNoise => self.learner.is_model_based(),
+            _ => self.target != Target::Policy,
+        };
         is_known && (self.target == Target::Evaluation || !starts_slowly)
     }
 

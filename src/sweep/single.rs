@@ -13,7 +13,7 @@ use crate::digest::Digest;
 use crate::exact::Solver;
 use crate::input::Settings;
 use crate::learn::{ALGORITHMS, Account, Algorithm, Estimate, Metric, Observer, Run, Step, Task};
-use crate::model::{ActionName, Layout, Model, Policy};
+use crate::model::{ActionName, Layout, Model, Policy, extremes};
 use crate::sample::{Seeds, Simulate, Simulator, Source, copy_lane};
 use crate::sets::{Ball, UncertaintySet};
 use crate::simd::{Cpu, Lanes};
@@ -55,8 +55,10 @@ pub struct Found {
     pub policy: Policy,
     /// Its Q for each row; empty if it learns a policy alone.
     pub q: Vec<f64>,
-    /// Its estimate of the gain, if it makes one.
+    /// Its estimate of the gain of the policy that it evaluated, if it evaluated one.
     pub gain: Option<f64>,
+    /// Its estimate of the optimal gain, if it makes one.
+    pub optimal_gain: Option<f64>,
     /// The transitions that it was charged.
     pub samples: u64,
 }
@@ -98,6 +100,7 @@ impl Learned {
         let keeper = Keeper {
             layout: model.layout(),
             given: &cell.truth.solution.policy,
+            has_gain: model.objective().has_gain(),
             scorer: Some(scorer),
             watcher,
             found: None,
@@ -129,7 +132,7 @@ impl Learned {
             notes: model.notes.clone(),
             samples: found.samples,
             optimal_gain: has_gain.then_some(optimum.gain),
-            estimated_gain: found.gain,
+            estimated_gain: found.gain.or(found.optimal_gain),
             parameters: cell.parameters(iterations),
         })
     }
@@ -192,7 +195,14 @@ impl Found {
             method.sampling(Source::Custom(simulator), ball, task.iterations, Cpu::detect()?);
         let seeds =
             Seeds { key: Digest::default().with_words([seed]), first_replica: 0, replicas: 1 };
-        let keeper = Keeper { layout, given: &uniform, scorer: None, watcher, found: None };
+        let keeper = Keeper {
+            layout,
+            given: &uniform,
+            has_gain: method.objective.has_gain(),
+            scorer: None,
+            watcher,
+            found: None,
+        };
         keeper.watch(&method, |keeper| {
             method.learner.learn(&mut Run::new(task, sampling, seeds, &[task.iterations], keeper))
         })
@@ -203,6 +213,7 @@ impl Found {
 struct Keeper<'a> {
     layout: &'a Layout,
     given: &'a Policy,
+    has_gain: bool,
     /// Knows the true model, if there is one.
     scorer: Option<Scorer<'a>>,
     watcher: &'a dyn Watcher,
@@ -219,10 +230,7 @@ impl Keeper<'_> {
         let ran = run(&mut self);
         self.watcher.end();
         ran?;
-        let found = self
-            .found
-            .ok_or_else(|| Error::Failure("the learner diverged; use smaller steps".into()))?;
-        Ok(Found { gain: found.gain.filter(|_| method.objective.has_gain()), ..found })
+        self.found.ok_or_else(|| Error::Failure("the learner diverged; use smaller steps".into()))
     }
 }
 
@@ -238,18 +246,20 @@ impl Observer for Keeper<'_> {
             return Err(Error::Failure(problem.into()));
         }
         let samples = account.samples(Metric::QError)[0];
-        let (all, gain) = match estimate {
-            Estimate::Optimum(q) => (q, None),
-            Estimate::Evaluation { q, gain, .. } => (q, Some(gain[0])),
-            Estimate::Policy(_) => (&[][..], None),
-        };
+        let (least, most) = extremes(estimate.gains().iter().map(|own| &own[0]));
+        let gain = (self.has_gain && least <= most).then(|| least.midpoint(most));
         let mut q = Vec::new();
-        copy_lane(all, 0, &mut q);
-        let is_evaluated =
-            matches!(estimate, Estimate::Evaluation { .. }) && q.iter().all(|own| own.is_finite());
+        copy_lane(estimate.q().unwrap_or_default(), 0, &mut q);
+        let is_evaluated = estimate.is_evaluation() && q.iter().all(|own| own.is_finite());
         let given = || is_evaluated.then(|| self.given.clone());
         let policy = policy_of(self.layout, estimate, 0).or_else(given);
-        self.found = policy.map(|policy| Found { policy, q, gain, samples });
+        self.found = policy.map(|policy| Found {
+            policy,
+            q,
+            gain: gain.filter(|_| is_evaluated),
+            optimal_gain: gain.filter(|_| !is_evaluated),
+            samples,
+        });
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Instance, Truth};
 use crate::exact::{Problem, Solver};
-use crate::learn::{Estimate, Metric};
+use crate::learn::{Estimate, Metric, best_per_state};
 use crate::model::{Layout, Policy, ROUNDING};
 use crate::sample::copy_lane;
 use crate::sets::Ball;
@@ -38,36 +38,29 @@ impl<'a> Judge<'a> {
     /// The error of `estimate` in each lane.
     pub fn errors(&mut self, metric: Metric, estimate: Estimate) -> Result<Lanes> {
         let truth = &self.truth.solution;
-        let distance = |exact: &[f64], own: &[Lanes]| {
-            self.largest(exact.iter().copied().zip(own.iter().copied()))
-        };
-        Ok(match (metric, estimate) {
-            (_, Estimate::Optimum(_) | Estimate::Policy(_)) if !self.truth.is_optimum => {
-                return Err(Error::Failure(
-                    "the learner seeks the optimum but is taken to evaluate its policy; return \
-                     Target::Optimum from Learner::target"
-                        .into(),
-                ));
-            }
-            (Metric::QError, Estimate::Optimum(q)) => self.anchored(&truth.q, q, self.truth.anchor),
-            (Metric::QError, Estimate::Evaluation { q, .. }) => distance(&truth.q, q),
-            (Metric::VError, Estimate::Optimum(q)) => {
-                let model = &self.instance.model;
-                // A sum keeps the NaN of a replica that has diverged, which a maximum would drop.
-                let best = |own: &[Lanes]| {
-                    own.iter().fold(own[0], |best, &q| best.max(q) + 0.0 * (best + q))
-                };
-                let v: Vec<_> = model.layout().by_state().map(|rows| best(&q[rows])).collect();
+        let model = &self.instance.model;
+        if !estimate.is_evaluation() && !self.truth.is_optimum {
+            return Err(Error::Failure(
+                "the learner seeks the optimum but is taken to evaluate its policy; return \
+                 Target::Optimum from Learner::target"
+                    .into(),
+            ));
+        }
+        Ok(match (metric, estimate, estimate.q()) {
+            (Metric::QError, Estimate::Evaluation { q, .. }, _) => self.anchored(&truth.q, q, None),
+            (Metric::VError, Estimate::Evaluation { v, .. }, _) => self.anchored(&truth.v, v, None),
+            (Metric::QError, _, Some(q)) => self.anchored(&truth.q, q, self.truth.anchor),
+            (Metric::VError, _, Some(q)) => {
+                let v = best_per_state(model.layout(), q);
                 self.anchored(&truth.v, &v, model.objective().anchor_state())
             }
-            (Metric::VError, Estimate::Evaluation { v, .. }) => distance(&truth.v, v),
-            (Metric::GainError, Estimate::Evaluation { gain, .. }) => {
-                distance(&[truth.gain], &[gain])
+            (Metric::GainError, ..) if !estimate.gains().is_empty() => {
+                self.largest(estimate.gains().iter().map(|&own| (truth.gain, own)))
             }
-            (Metric::PolicyGap, Estimate::Optimum(_) | Estimate::Policy(_)) => {
+            (Metric::PolicyGap, ..) if !estimate.is_evaluation() => {
                 let mut gaps = Lanes::splat(f64::INFINITY);
                 for lane in 0..self.lanes {
-                    if let Some(policy) = policy_of(self.instance.model.layout(), estimate, lane) {
+                    if let Some(policy) = policy_of(model.layout(), estimate, lane) {
                         gaps[lane] = self.gap(&policy)?;
                     }
                 }
@@ -111,7 +104,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The policy's `policy_gap`.
-    pub fn gap(&mut self, policy: &Policy) -> Result<f64> {
+    fn gap(&mut self, policy: &Policy) -> Result<f64> {
         let optimum = &self.truth.solution;
         let layout = self.instance.model.layout();
         if *policy == optimum.policy {
@@ -152,13 +145,15 @@ impl<'a> Judge<'a> {
 
 /// The policy that one lane's estimate stands for, unless it has diverged or stands for none.
 pub fn policy_of(layout: &Layout, estimate: Estimate, lane: usize) -> Option<Policy> {
-    let (Estimate::Optimum(all) | Estimate::Policy(all)) = estimate else {
+    let (Estimate::Optimum(all) | Estimate::OptimumAndGain { q: all, .. } | Estimate::Policy(all)) =
+        estimate
+    else {
         return None;
     };
     let mut own = Vec::new();
     copy_lane(all, lane, &mut own);
     own.iter().all(|x| x.is_finite()).then(|| match estimate {
-        Estimate::Optimum(_) => Policy::greedy(layout, &own),
-        _ => Policy(own),
+        Estimate::Policy(_) => Policy(own),
+        _ => Policy::greedy(layout, &own),
     })
 }
