@@ -61,6 +61,7 @@ pub use error::{Error, Result};
 pub use rand;
 #[doc(hidden)]
 pub use theory::Audit;
+pub use theory::Hardness;
 pub use watcher::{Silent, Watcher};
 
 /// Named settings, as results record them.

@@ -43,6 +43,14 @@ class Audit:
     unique_values: bool | None
     spectral_gap: float | None
     mixing_time: float | None
+    S: float
+    A: float
+    H: float | None
+    H0: float | None
+    t_mix: float | None
+    gap: float | None
+    p_min: float
+    horizon: float | None
     min_action_gap: float | None
     action_gaps: list[float | None]
     kinks: list[dict[str, int]]

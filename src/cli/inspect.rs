@@ -129,6 +129,10 @@ pub fn check(arguments: &Subject, program: &Program, console: &Console) -> Resul
         ),
         ("within the theorems", answer(audit.within_theorem)),
         ("V* unique", answer(audit.unique_values)),
+        ("span of V*, H", figure("H", audit.hardness.span, "none")),
+        ("nominal span, H0", figure("H0", audit.hardness.nominal_span, "none")),
+        ("least probability, p_min", figure("p_min", audit.hardness.p_min, "none")),
+        ("horizon", figure("horizon", audit.hardness.horizon, "none: average reward")),
         ("spectral gap", figure("spectral_gap", audit.spectral_gap, none)),
         (
             "mixing time",

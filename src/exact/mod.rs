@@ -13,6 +13,7 @@ mod solver;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
+pub(crate) use linear::Response;
 pub use mixing::Approximation;
 pub use solver::Solver;
 
@@ -136,8 +137,21 @@ impl<'a> Problem<'a> {
     }
 
     /// That chain's steps to come within total variation ¼ of its stationary law, given its `gap`.
-    pub(crate) fn mixing_time(self, solution: &Solution, gap: Approximation) -> Option<f64> {
-        mixing::mixing_time(&self.chain(solution), gap).map(|time| time.value)
+    /// Above `dense_states` states it is a lower bound.
+    pub(crate) fn mixing_time(
+        self,
+        solution: &Solution,
+        gap: f64,
+        dense_states: usize,
+    ) -> Option<f64> {
+        let is_exact = self.model.layout().states() <= dense_states;
+        mixing::mixing_time(&self.chain(solution), Approximation { value: gap, is_exact })
+            .map(|time| time.value)
+    }
+
+    /// How `solution` moves with the rewards, while its policy and nature's reply stay as they are.
+    pub(crate) fn response(self, solution: &Solution) -> Response {
+        Response::new(self.chain(solution), self.model.objective())
     }
 
     fn chain(self, solution: &Solution) -> chain::Chain {

@@ -178,7 +178,7 @@ impl Case<'_> {
             (self.transient_share(), Some(self.transient())),
             ((expected.floor / self.fit.analysis.last().error.value).powi(2), self.floor()),
             (LEAST_EFFECT * expected.rare_wait / start.budget * 4.0, self.rare_event()),
-            (self.gap_effect().unwrap_or(0.0), self.action_gap()),
+            (self.gap_effect().unwrap_or(0.0), self.slow_averaging().or_else(|| self.action_gap())),
         ];
         let named = effects.into_iter().filter(|(effect, _)| *effect > LEAST_EFFECT);
         let strongest = named
@@ -215,6 +215,15 @@ impl Case<'_> {
             significant(start.error.value, 2),
             penalty.unwrap_or_default()
         )
+    }
+
+    fn slow_averaging(&self) -> Option<String> {
+        let excess = self.diagnostics.excess.filter(|_| self.diagnostics.is_averaging)?;
+        Some(format!(
+            "slow averaging: the iterates forget themselves too seldom within the half that is \
+             averaged, which keeps N ε² about {:.0}% below its limit where the window starts",
+            100.0 * excess / (1.0 + excess)
+        ))
     }
 
     fn action_gap(&self) -> Option<String> {

@@ -25,6 +25,7 @@ use crate::Result;
 use crate::input::{Data, Value};
 use crate::learn::Metric;
 use crate::stats::{Analysis, Criterion, Curves, Expectation, analyse};
+use crate::stats::{BAND, Interval, LEAST_WINDOW, THEORY, Verdict};
 use crate::store::{CellRecord, Manifest};
 
 /// One metric of one cell, analysed.
@@ -120,6 +121,27 @@ impl Fit {
     /// The constant that theory predicts, which is for the root mean square.
     pub fn predicted_constant(&self) -> Option<f64> {
         self.expected.constant.filter(|_| self.criterion == Criterion::RootMeanSquare)
+    }
+
+    /// The least constant that any learner could have, which is for the root mean square too.
+    pub fn best_constant(&self) -> Option<f64> {
+        self.expected.best.filter(|_| self.criterion == Criterion::RootMeanSquare)
+    }
+
+    /// The constant over the best one, if the curve has a constant.
+    pub fn multiple_of_best(&self) -> Option<Interval> {
+        let best = self.best_constant().filter(|_| self.has_constant())?;
+        Some(self.analysis.constant.map_rising(|constant| constant / best))
+    }
+
+    /// N ε² is a constant only where the curve has settled and its slope is −2, or may be.
+    fn has_constant(&self) -> bool {
+        let Analysis { slope, constant, diverged, verdict, .. } = self.analysis;
+        let meets_band =
+            slope.low <= THEORY + BAND && slope.high >= THEORY - BAND && slope.low.is_finite();
+        let is_settled = matches!(verdict, Verdict::Consistent | Verdict::Inconclusive)
+            && self.analysis.window().len() >= LEAST_WINDOW;
+        is_settled && meets_band && diverged == 0 && constant.value.is_normal()
     }
 
     /// The penalised row whose rounding makes most of a floor that shows, if one does.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Fit, setting};
 use crate::model::extremes;
-use crate::stats::{Analysis, BAND, Interval, LEAST_WINDOW, PowerLaw, THEORY, Verdict};
+use crate::stats::{Interval, PowerLaw, Verdict};
 
 /// The axis that stands in for a model's parameter when that changes how fast it mixes.
 const RELAXATION: &str = "1/gap";
@@ -33,16 +33,7 @@ pub struct Scaling {
 
 pub(super) fn along_axes(fits: &[Fit]) -> Vec<Scaling> {
     let mut lines = BTreeMap::<_, Vec<_>>::new();
-    // N ε² is a constant only where the curve has settled and its slope is −2, or may be.
-    let has_constant = |fit: &Fit| {
-        let Analysis { slope, constant, diverged, verdict, .. } = fit.analysis;
-        let meets_band =
-            slope.low <= THEORY + BAND && slope.high >= THEORY - BAND && slope.low.is_finite();
-        let is_settled = matches!(verdict, Verdict::Consistent | Verdict::Inconclusive)
-            && fit.analysis.window().len() >= LEAST_WINDOW;
-        is_settled && meets_band && diverged == 0 && constant.value.is_normal()
-    };
-    for (at, fit) in fits.iter().enumerate().filter(|(_, fit)| has_constant(fit)) {
+    for (at, fit) in fits.iter().enumerate().filter(|(_, fit)| fit.has_constant()) {
         let Some(record) = &fit.record else { continue };
         for (axis, value) in
             record.settings.iter().filter(|(key, _)| !NOT_AXES.contains(&key.as_str()))

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::{Fit, Fits, Options, comparison, scaling, variants};
 use crate::store::{CellRecord, Folder, Manifest, Measurements, Part, missing};
+use crate::sweep::recall_hardness;
 use crate::{Error, Result};
 
 /// The most cells that are listed as incomplete.
@@ -33,7 +34,8 @@ impl Fits {
     /// Fits a folder, with `options` in place of its sweep's where they are given. Each thread
     /// holds one cell's rows at a time.
     pub fn of_folder_with(folder: &Folder, options: &Options) -> Result<Self> {
-        let manifest = folder.manifest()?;
+        let mut manifest = folder.manifest()?;
+        recall_hardness(folder, &mut manifest);
         let parts = folder.parts()?;
         let epsilons =
             if options.epsilons.is_empty() { &manifest.epsilons } else { &options.epsilons };

@@ -106,6 +106,12 @@ impl Summary {
                 each(&|fit| fit.predicted_constant().map(positive).unwrap_or_default()),
             );
         }
+        if fits.fits.iter().any(|fit| fit.best_constant().is_some()) {
+            verdicts
+                .add("best", each(&|fit| fit.best_constant().map(positive).unwrap_or_default()));
+            let multiple = |fit: &Fit| fit.multiple_of_best().map(|own| significant(own.value, 3));
+            verdicts.add("× best", each(&|fit| multiple(fit).unwrap_or_default()));
+        }
         let mut remarks = add_verdicts(&mut verdicts, fits);
         remarks.extend(caveats(fits));
         Self {

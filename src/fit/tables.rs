@@ -19,7 +19,8 @@ fn fit_row(fit: &Fit) -> Record {
     let allotment = record.map(|record| &record.allotment);
     let constant =
         if analysis.constant.value > 0.0 { analysis.constant } else { Interval::UNDEFINED };
-    Record::default()
+    let hardness = theory.map(|theory| theory.hardness).unwrap_or_default();
+    let row = Record::default()
         .put("cell", &fit.cell)
         .put("model", record.map(|record| &record.model))
         .put("set", record.map(|record| &record.set))
@@ -34,6 +35,8 @@ fn fit_row(fit: &Fit) -> Record {
         .put("verdict", analysis.verdict.name())
         .interval("constant", constant)
         .put("predicted_constant", fit.predicted_constant())
+        .put("best_constant", fit.best_constant())
+        .interval("multiple_of_best", fit.multiple_of_best().unwrap_or(Interval::UNDEFINED))
         .put("cause", diagnosis.map(|diagnosis| &diagnosis.cause))
         .put("remedy", diagnosis.map(|diagnosis| &diagnosis.remedy))
         .put("notes", Some(fit.notes.join("; ")).filter(|notes| !notes.is_empty()))
@@ -54,7 +57,8 @@ fn fit_row(fit: &Fit) -> Record {
         .put("pilot_estimates", allotment.map(|own| own.pilot_estimates))
         .put("needed_estimates", allotment.and_then(|own| Some(own.shortfall?.estimates)))
         .put("spectral_gap", theory.and_then(|theory| theory.diagnostics.spectral_gap))
-        .put("settings", record.map(|record| json!(record.settings).to_string()))
+        .put("settings", record.map(|record| json!(record.settings).to_string()));
+    hardness.named().into_iter().fold(row, |row, (name, figure)| row.put(name, figure))
 }
 
 impl Fits {

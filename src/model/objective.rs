@@ -37,6 +37,16 @@ impl Objective {
         self.discount().unwrap_or(1.0)
     }
 
+    /// κ = (1 − γ) / γ, with which the solver writes a discounted problem as an average-reward one.
+    pub(crate) fn drag(self) -> f64 {
+        (1.0 - self.weight()) / self.weight()
+    }
+
+    /// 1 / (1 − γ), if there is a discount.
+    pub fn horizon(self) -> Option<f64> {
+        self.discount().map(|discount| 1.0 / (1.0 - discount))
+    }
+
     /// Whether there is a gain, and with it an anchor.
     pub fn has_gain(self) -> bool {
         self == Self::AverageReward

@@ -1,6 +1,6 @@
 //! A number in each of eight replicas.
 
-use std::ops::{Add, AddAssign, Index, IndexMut, Mul, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Div, Index, IndexMut, Mul, Sub, SubAssign};
 
 use super::Floats;
 use super::prelude::*;
@@ -76,6 +76,15 @@ macro_rules! arithmetic {
     )*};
 }
 arithmetic!(Add add +, Sub sub -, Mul mul *);
+
+impl Div<f64> for Lanes {
+    type Output = Self;
+
+    #[inline(always)]
+    fn div(self, divisor: f64) -> Self {
+        self.zip(Self::splat(divisor), |a, b| a / b)
+    }
+}
 
 impl AddAssign for Lanes {
     #[inline(always)]

@@ -11,6 +11,8 @@ pub const WINDOW: f64 = 64.0;
 pub struct Expectation {
     /// The limit of N(ε) ε² for the root mean square, where it is known.
     pub constant: Option<f64>,
+    /// The least such limit that any learner could have, where it is known.
+    pub best: Option<f64>,
     /// Roughly the limit of iterations × error², or less. It is 0 if nothing is left to chance.
     pub noise: f64,
     /// Whether the error is known to tend to `floor`.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Parameters;
 use crate::learn::Metric;
 use crate::stats::Expectation;
+use crate::theory::Hardness;
 
 /// The version of the results format that this program writes.
 pub const FORMAT: u32 = 3;
@@ -24,6 +25,9 @@ pub struct Manifest {
     pub epsilons: Vec<f64>,
     /// The quantile of the replicas' errors to use in place of each metric's own criterion.
     pub quantile: Option<f64>,
+    /// The formulas to hold the constants against.
+    #[serde(default)]
+    pub bounds: Vec<String>,
     /// The sweep file as written.
     pub sweep: String,
     /// The cells, in the sweep's order.
@@ -158,6 +162,9 @@ pub struct Theory {
     pub step_tuned: bool,
     /// What to expect of each metric.
     pub expectations: Vec<Expectation>,
+    /// How hard its problem is.
+    #[serde(default)]
+    pub hardness: Hardness,
     /// What may explain its verdict.
     #[serde(flatten)]
     pub diagnostics: Diagnostics,
@@ -189,6 +196,8 @@ pub struct Diagnostics {
     pub rounded_row: Option<(String, f64)>,
     /// The state with the least action gap that is no tie, and that gap.
     pub action_gap: Option<(String, f64)>,
+    /// Whether the learner averages its iterates. `excess` is then what that has yet to reach.
+    pub is_averaging: bool,
     /// By what share the start and the action gaps together change N ε² where the fit window
     /// starts, if that is known. It is 0 if no gap is small.
     pub excess: Option<f64>,

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Cell;
-use super::method::{MaxLevel, Method, StepRule};
+use super::limit::Limit;
+use super::method::{Method, StepRule};
 use crate::Result;
 use crate::exact::{Approximation, Solution};
 use crate::learn::{Convergence, Estimate, Metric, Step, Target};
@@ -13,41 +14,15 @@ use crate::sets::Adversary;
 use crate::simd::Lanes;
 use crate::stats::{self, Expectation, Transient};
 use crate::store::{Diagnostics, Theory};
-use crate::theory::{
-    self, Excess, Instance, Judge, Noise, Precision, Recursion, Rehearsal, Truth, Variances,
-    level_for,
-};
-
-/// A model of up to this many rows always gets a prediction. A larger one gets it only if the run is
-/// long enough to dwarf the work.
-const ALWAYS_PREDICTED_ROWS: usize = 200;
-const LEAST_PREDICTED_ITERATIONS: u64 = 1 << 12;
-/// Sweeps of eight estimates at level 0 that give MLMC's variances to about 1%.
-const VARIANCE_SWEEPS: u64 = 1 << 12;
+use crate::theory::{self, Instance, Judge, Rehearsal, Truth, Variances, level_for};
 
 pub(super) struct Examiner<'a> {
-    cell: &'a Cell,
-    method: &'a Method,
+    pub cell: &'a Cell,
+    pub method: &'a Method,
     /// The problem that the learner solves, and its answer. They are the cell's own unless the
     /// learner ignores the set.
-    solved: Arc<Instance>,
-    answer: Arc<Truth>,
-}
-
-/// The central limit theorem, for a learner that it covers.
-pub(super) struct Limit<'a> {
-    recursion: Recursion<'a>,
-    step: Step,
-    noise: Noise,
-    /// Whether the variances are the estimator's own, and the operator has no corner.
-    is_exact: bool,
-}
-
-impl Limit<'_> {
-    /// See [`Excess::new`].
-    pub fn excess(&self, horizon: f64, work: usize) -> Option<Excess> {
-        Excess::new(&self.recursion, self.step, self.noise, horizon, work)
-    }
+    pub solved: Arc<Instance>,
+    pub answer: Arc<Truth>,
 }
 
 impl<'a> Examiner<'a> {
@@ -94,9 +69,20 @@ impl<'a> Examiner<'a> {
         Ok(Theory {
             within_theorem: self.within_theorem()?,
             expectations,
+            hardness: self.cell.instance.hardness(self.is_thorough()),
             diagnostics: self.diagnostics(limit.as_ref())?,
             ..self.cell.record.theory.clone()
         })
+    }
+
+    /// Whether dense matrices of the states cost little beside what the cell does anyway.
+    fn is_thorough(&self) -> bool {
+        let layout = self.solved.model.layout();
+        let estimates = self.method.iterations as f64 * layout.rows() as f64;
+        self.method.step == StepRule::Auto
+            || self.method.auto_iterations
+            || self.method.learner.is_model_based()
+            || estimates >= 2.0 * (layout.states() as f64).powi(3)
     }
 
     /// The values that the learner evaluates or seeks. An actor's critic meets every policy from
@@ -117,7 +103,7 @@ impl<'a> Examiner<'a> {
         Ok(largest)
     }
 
-    fn gap(&self) -> Result<Approximation> {
+    pub fn gap(&self) -> Result<Approximation> {
         let is_tuned = self.method.step == StepRule::Auto;
         let gaps = self.answers()?.into_iter().map(|answer| self.solved.gap(&answer, is_tuned));
         Ok(gaps.fold(Approximation { value: f64::INFINITY, is_exact: true }, |a, b| {
@@ -126,7 +112,7 @@ impl<'a> Examiner<'a> {
     }
 
     /// The start fades as t^−(scale × gap), and noise as t^−½. Actions not taken have a gap of 1.
-    fn is_step_too_small(&self) -> Result<bool> {
+    pub fn is_step_too_small(&self) -> Result<bool> {
         let is_too_small = |gap: Approximation| {
             gap.is_exact && self.cell.task(1).step.scale * gap.value.min(1.0) <= 0.5
         };
@@ -144,7 +130,7 @@ impl<'a> Examiner<'a> {
         self.method.estimates(self.method.iterations) == 0
     }
 
-    fn rule(&self) -> Rule {
+    pub fn rule(&self) -> Rule {
         self.method.rule(self.cell.ball(), self.method.iterations)
     }
 
@@ -164,41 +150,8 @@ impl<'a> Examiner<'a> {
         Ok(if is_broken { Some(false) } else { self.cell.instance.within_theorem() })
     }
 
-    pub fn limit(&self) -> Option<Limit<'_>> {
-        let Method { iterations, ref learner, .. } = *self.method;
-        let is_small = self.solved.model.layout().rows() <= ALWAYS_PREDICTED_ROWS;
-        let is_covered = learner.convergence() == Convergence::LastIterate
-            && self.method.metrics != [Metric::PolicyGap]
-            && !self.is_step_too_small().ok()?;
-        if !is_covered || !(is_small || iterations >= LEAST_PREDICTED_ITERATIONS) {
-            return None;
-        }
-        let v = &self.answer.next_values;
-        let is_linear = self.solved.set.ball.structure().is_linear();
-        let own = match self.rule() {
-            Rule::Batch(1) if is_linear => Some(self.one_estimate()),
-            Rule::Mlmc(levels) if self.method.max_level != MaxLevel::Growing => {
-                let sweeps =
-                    if is_small { VARIANCE_SWEEPS } else { VARIANCE_SWEEPS.min(iterations / 16) };
-                Variances::of_mlmc(&self.solved, v, levels, sweeps, self.cell.cpu)
-            }
-            _ => None,
-        };
-        let problem = self.solved.problem();
-        let has_tie = match self.answer.is_optimum {
-            true => problem.has_tie(&self.answer.solution),
-            false => problem.has_tied_replies(&self.answer.solution),
-        };
-        let is_exact = own.is_some() && self.method.is_robust && !has_tie;
-        let variances = own.unwrap_or_else(|| self.one_estimate());
-        let recursion = Recursion::new(&self.solved, &self.answer, &variances.0, self.cell.cpu);
-        let step = self.cell.task(1).step;
-        let precision = if is_exact { Precision::Fine(iterations) } else { Precision::Rough };
-        Some(Limit { noise: recursion.noise(step.scale, precision)?, recursion, step, is_exact })
-    }
-
     /// The variances of an estimate if σ were linear in the row.
-    fn one_estimate(&self) -> Variances {
+    pub fn one_estimate(&self) -> Variances {
         let mut variances =
             Variances::of_one_sample(self.solved.problem(), &self.answer.next_values);
         let size = if self.is_noiseless() { f64::INFINITY } else { self.batch_size() };
@@ -220,6 +173,7 @@ impl<'a> Examiner<'a> {
         let is_step_too_small = self.is_step_too_small()?;
         let expectation = |(at, transient): (usize, Transient)| Expectation {
             constant: limit.and_then(|limit| self.constant(limit, metrics[at])),
+            best: self.best_constant(metrics[at]),
             noise: noises[at].1,
             converges: self.method.learner.convergence() != Convergence::Unknown,
             is_step_too_small,
@@ -258,22 +212,6 @@ impl<'a> Examiner<'a> {
             None => least,
         };
         self.method.metrics.iter().map(|&metric| (metric, noise(metric))).collect()
-    }
-
-    /// The limit of N(ε) ε².
-    fn constant(&self, limit: &Limit, metric: Metric) -> Option<f64> {
-        // A critic sweeps T times for V and as often again for the gain. Its Q takes the whole run.
-        let passes = match metric {
-            Metric::PolicyGap => return None,
-            _ if self.answer.is_optimum => 1.0,
-            Metric::VError => 1.0,
-            Metric::GainError => 2.0,
-            Metric::QError if self.method.learner.fixed_sizes().batch.is_some() => return None,
-            Metric::QError => self.method.estimates(1) as f64,
-        };
-        let per_sweep = self.solved.model.layout().rows() as f64 * self.rule().mean_samples();
-        Some(passes * per_sweep * limit.noise.of(metric))
-            .filter(|own| limit.is_exact && own.is_normal())
     }
 
     /// Per metric, the error at the point that the learner converges to.
@@ -363,6 +301,7 @@ impl<'a> Examiner<'a> {
                 .hidden(&self.cell.truth.solution.q)
                 .map(|(row, error)| (model.row_name(row), error)),
             action_gap: least_gap.map(|(state, gap)| (model.state_name(state), gap)),
+            is_averaging: matches!(self.method.learner.convergence(), Convergence::Averaged { .. }),
             excess: limit
                 .and_then(|limit| limit.excess(start, work))
                 .map(|own| own.between(start, start)),

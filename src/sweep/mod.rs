@@ -12,11 +12,13 @@ mod file;
 mod forecast;
 mod identity;
 mod inputs;
+mod limit;
 mod method;
 mod pending;
 mod pilot;
 mod plan;
 mod prices;
+mod recall;
 mod score;
 mod shards;
 mod single;
@@ -27,6 +29,7 @@ pub use execute::Outcome;
 pub use file::{STARTER, Sweep};
 pub use forecast::Forecast;
 pub use plan::Plan;
+pub(crate) use recall::recall_hardness;
 pub use single::{Found, Learned};
 
 /// The most cells in one sweep.

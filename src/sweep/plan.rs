@@ -138,6 +138,7 @@ impl Plan {
             seed: sweep.seed,
             epsilons: sweep.epsilons.clone(),
             quantile: sweep.quantile,
+            bounds: Vec::new(),
             sweep: sweep.text.clone(),
             cells: cells.iter().map(|cell| cell.record.clone()).collect(),
             failures,

@@ -50,6 +50,18 @@ impl Excess {
         Some(Self(ratios))
     }
 
+    /// The same for the mean of the last half of the iterates, with steps t^−`exponent`. Until the
+    /// slowest mode forgets itself many times within that half, the mean has less than its limit.
+    pub fn of_averaging(exponent: f64, gap: f64) -> Self {
+        let ratio = |doublings: i32| {
+            let steps = |end: f64| libm::pow(end, 1.0 - exponent) / (1.0 - exponent);
+            let iterations = libm::scalbn(1.0, doublings);
+            let memories = gap.min(1.0) * (steps(iterations) - steps(iterations / 2.0));
+            1.0 + libm::expm1(-memories) / memories
+        };
+        Self((0..64).map(ratio).collect())
+    }
+
     /// The largest share by which the two differ between these numbers of iterations.
     pub fn between(&self, first: f64, last: f64) -> f64 {
         let ratios = self.0.iter().take(doubling(last) + 1).skip(doubling(first));
@@ -72,7 +84,7 @@ fn follow(recursion: &Recursion, step: Step, steps: usize, seed: u64, sums: &mut
     let first_error =
         |row: usize| step.at(0) * recursion.rewards[row] - recursion.truth.solution.q[row];
     let origin = if recursion.is_anchored() { first_error(0) } else { 0.0 };
-    for (row, z) in real.z.iter_mut().enumerate() {
+    for (row, z) in real.z[..recursion.rows()].iter_mut().enumerate() {
         *z = Lanes::splat(step.offset.sqrt() * (first_error(row) - origin));
     }
     for taken in 1..=steps {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Assumptions, Overlap, PaperSet};
+use super::{Assumptions, Hardness, Instance, Overlap, PaperSet};
 use crate::exact::{Approximation, Problem};
 use crate::model::Model;
 use crate::sets::{Adversary, UncertaintySet};
@@ -40,6 +40,9 @@ pub struct Audit {
     pub spectral_gap: Option<f64>,
     /// That chain's steps to come within total variation ¼ of its stationary law.
     pub mixing_time: Option<f64>,
+    /// The figures that bounds are stated in.
+    #[serde(flatten)]
+    pub hardness: Hardness,
     /// The least of `action_gaps`.
     pub min_action_gap: Option<f64>,
     /// Per state, the best Q* minus the second best.
@@ -57,7 +60,9 @@ impl Audit {
     pub fn of(model: &Model, set: &UncertaintySet) -> Result<Self> {
         let mut audit = Self { notes: model.notes.clone(), ..Self::default() };
         audit.add_assumptions(model, set);
-        match audit.add_solution(Problem { model, ball: &*set.ball }) {
+        let instance = Instance::new(model.clone().into(), set.clone());
+        audit.hardness = instance.hardness(true);
+        match audit.add_solution(&instance) {
             // A model with several gains is a finding here, not a fault.
             Err(Error::Input(finding)) => audit.notes.push(finding),
             other => other?,
@@ -92,19 +97,25 @@ impl Audit {
         }
     }
 
-    fn add_solution(&mut self, problem: Problem) -> Result<()> {
+    fn add_solution(&mut self, instance: &Instance) -> Result<()> {
+        let problem = instance.problem();
         let model = problem.model;
-        let optimum = problem.solve(None)?;
-        self.unique_values = Some(problem.is_unique(None, &optimum)?);
-        let gap = problem.spectral_gap(&optimum, Approximation::DENSE_STATES);
+        let truth = instance.optimum()?;
+        let optimum = &truth.solution;
+        self.unique_values = Some(problem.is_unique(None, optimum)?);
+        let gap = instance.chain_gap(&truth, Approximation::DENSE_STATES);
         self.spectral_gap = Some(gap.value);
-        self.mixing_time = problem.mixing_time(&optimum, gap);
+        self.mixing_time = if gap.is_exact {
+            self.hardness.t_mix
+        } else {
+            problem.mixing_time(optimum, gap.value, 0)
+        };
         if !gap.is_exact {
             self.bounds.extend(["spectral_gap", "mixing_time"]);
         }
-        self.action_gaps = problem.action_gaps(&optimum);
+        self.action_gaps = problem.action_gaps(optimum);
         self.min_action_gap = self.action_gaps.iter().flatten().copied().reduce(f64::min);
-        let nature = Adversary::new(problem.ball, &problem.next_values(&optimum.v));
+        let nature = Adversary::new(problem.ball, &truth.next_values);
         for (row, support) in nature.rows(model).enumerate() {
             if support.margin().is_kink() {
                 let state = model.layout().locate(row).0;

@@ -75,7 +75,7 @@ pub(super) struct Paths<'a> {
 impl<'a> Paths<'a> {
     /// Paths from 0. Those with the same `seed` get the same kicks.
     pub fn new(recursion: &'a Recursion, scale: f64, seed: u64) -> Self {
-        let zeros = || vec![Lanes::ZERO; recursion.rows()];
+        let zeros = || vec![Lanes::ZERO; recursion.size()];
         Self {
             recursion,
             scale,
@@ -109,7 +109,11 @@ impl<'a> Paths<'a> {
             *force = strength * deviation * self.normals.next();
         }
         let anchor = if self.recursion.is_anchored() { self.force[0] } else { Lanes::ZERO };
-        self.force.iter_mut().for_each(|force| *force -= anchor);
+        let rows = self.recursion.rows();
+        if let Some(row) = self.recursion.gain_row {
+            self.force[rows] = self.force[row];
+        }
+        self.force[..rows].iter_mut().for_each(|force| *force -= anchor);
     }
 
     /// One step. The three stages are Horner's rule for the exponential. For `iterations`, see

@@ -17,8 +17,8 @@ pub(super) fn draw(
     let root = cholesky(&covariance(recursion, scale)?);
     let mut source = Normals::new(0);
     let mut normals = vec![Lanes::ZERO; root.nrows()];
-    let mut z = vec![Lanes::ZERO; recursion.rows()];
-    let first = recursion.rows() - root.nrows();
+    let mut z = vec![Lanes::ZERO; recursion.size()];
+    let first = recursion.size() - root.nrows();
     for _ in 0..draws {
         normals.fill_with(|| source.next());
         for (known, (z, weights)) in (1..).zip(z[first..].iter_mut().zip(root.rows())) {
@@ -33,9 +33,9 @@ pub(super) fn draw(
 /// An anchor's own error is always 0, so its row and column are left out.
 fn covariance(recursion: &Recursion, scale: f64) -> Option<Matrix> {
     let first = usize::from(recursion.is_anchored());
-    let size = recursion.rows() - first;
+    let size = recursion.size() - first;
     let mut drift = Matrix::zeros((size, size));
-    let mut unit = vec![Lanes::ZERO; recursion.rows()];
+    let mut unit = vec![Lanes::ZERO; recursion.size()];
     let mut image = unit.clone();
     let mut values = Vec::new();
     for (column, mut entries) in (first..).zip(drift.columns_mut()) {
@@ -44,10 +44,16 @@ fn covariance(recursion: &Recursion, scale: f64) -> Option<Matrix> {
         entries.iter_mut().zip(&image[first..]).for_each(|(entry, image)| *entry = image[0]);
         unit[column] = Lanes::ZERO;
     }
-    let variance = |row: usize| recursion.deviations[row].powi(2);
-    let shared = if recursion.is_anchored() { variance(0) } else { 0.0 };
-    let noise = |(i, j)| scale * (shared + f64::from(i == j) * variance(first + i));
-    lyapunov(&drift, &Matrix::from_shape_fn((size, size), noise))
+    // How much of a row's noise each entry of Z gets.
+    let load = |(entry, row): (usize, usize)| {
+        let share = match recursion.gain_row.filter(|_| first + entry == recursion.rows()) {
+            Some(own) => f64::from(row == own),
+            None => f64::from(row == first + entry) - f64::from(row < first),
+        };
+        share * recursion.deviations[row]
+    };
+    let loads = Matrix::from_shape_fn((size, recursion.rows()), load);
+    lyapunov(&drift, &(product(&loads, &loads.t().to_owned()) * scale))
 }
 
 /// C = ∫ e^(tM) S e^(tMᵀ) dt from 0 to ∞: a Taylor series over a short time, then doubled.

@@ -22,11 +22,16 @@ use crate::simd::{Cpu, LANES, Lanes};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Noise {
     pub(super) q: f64,
-    v: f64,
-    gain: f64,
+    pub(super) v: f64,
+    pub(super) gain: f64,
 }
 
 impl Noise {
+    #[must_use]
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { q: factor * self.q, v: factor * self.v, gain: factor * self.gain }
+    }
+
     /// A policy has no such limit, so it gets that of the Q that it is chosen from.
     pub fn of(self, metric: Metric) -> f64 {
         match metric {
@@ -56,6 +61,8 @@ pub struct Recursion<'a> {
     worst: SparseRows,
     /// Per row, how far its Q* lies below the best in its state.
     pub(super) shortfalls: Vec<f64>,
+    /// If Q-learning's gain is followed too, the row that it is read from. It is Z's last entry.
+    pub(super) gain_row: Option<usize>,
     cpu: Cpu,
 }
 
@@ -75,14 +82,26 @@ impl<'a> Recursion<'a> {
             truth,
             worst: instance.problem().worst_rows(&truth.solution.v),
             shortfalls: shortfalls.collect(),
+            gain_row: None,
             cpu,
         }
+    }
+
+    /// The same, with Q-learning's estimate of the gain.
+    #[must_use]
+    pub fn with_gain(self) -> Self {
+        Self { gain_row: self.truth.anchor.filter(|_| self.truth.is_optimum), ..self }
+    }
+
+    /// The length of Z.
+    pub(super) fn size(&self) -> usize {
+        self.rows() + usize::from(self.gain_row.is_some())
     }
 
     /// The limit at step scale `scale`. `None` if there is none, or it is too dear to find.
     pub fn noise(&self, scale: f64, precision: Precision) -> Option<Noise> {
         let mut squares = Squares::new(self);
-        match (self.rows(), precision) {
+        match (self.size(), precision) {
             (1, _) if self.is_anchored() => return Some(Noise::default()),
             (..=lyapunov::MOST_ROWS, Precision::Rough) => {
                 lyapunov::draw(self, scale, 256, |z| squares.add(z))?
@@ -99,7 +118,7 @@ impl<'a> Recursion<'a> {
     /// The square of `q_error`, summed over the lanes.
     pub(super) fn square_error(&self, z: &[Lanes]) -> f64 {
         let origin = self.truth.anchor.map_or(Lanes::ZERO, |row| z[row]);
-        largest_square(z.iter().map(|&own| own - origin))
+        largest_square(z[..self.rows()].iter().map(|&own| own - origin))
     }
 
     /// Whether Z is held at 0 in its first row.
@@ -133,8 +152,12 @@ impl<'a> Recursion<'a> {
                 let anchor =
                     if self.is_anchored() { self.next_value(0, values) } else { Lanes::ZERO };
                 let pull = 1.0 - 0.5 / scale;
-                for (row, (drift, &z)) in drift.iter_mut().zip(z).enumerate() {
+                for (row, (drift, &z)) in drift.iter_mut().zip(&z[..self.rows()]).enumerate() {
                     *drift = self.next_value(row, values) - anchor - pull * z;
+                }
+                if let Some(row) = self.gain_row {
+                    drift[self.rows()] =
+                        self.next_value(row, values) - z[row] - pull * z[self.rows()];
                 }
             },
         );
@@ -187,7 +210,10 @@ impl<'a> Squares<'a> {
         values.iter_mut().for_each(|value| *value -= anchor);
         sums.v += largest_square(values.iter().copied());
         match recursion.truth.is_optimum {
-            true => sums.q += recursion.square_error(z),
+            true => {
+                sums.q += recursion.square_error(z);
+                sums.gain += largest_square(z.get(recursion.rows()).copied());
+            }
             false => self.add_critic(),
         }
     }
@@ -212,8 +238,7 @@ impl<'a> Squares<'a> {
     }
 
     fn means(&self) -> Noise {
-        let Noise { q, v, gain } = self.sums;
-        Noise { q: q / self.count, v: v / self.count, gain: gain / self.count }
+        self.sums.scaled(1.0 / self.count)
     }
 }
 

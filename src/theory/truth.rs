@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Assumptions, PaperSet, Tuning};
+use super::{Assumptions, Hardness, Noise, PaperSet, Tuning, Variances, efficient_noise};
 use crate::exact::{Approximation, Problem, Solution};
+use crate::learn::Metric;
 use crate::model::{Model, Policy, extremes};
-use crate::sets::UncertaintySet;
+use crate::sets::{Adversary, UncertaintySet};
 use crate::simd::Cpu;
 use crate::{Error, Result};
 
@@ -24,6 +25,8 @@ pub struct Instance {
     uniform: OnceLock<Result<Arc<Truth>>>,
     within_theorem: OnceLock<Option<bool>>,
     nominal: OnceLock<Result<Arc<Instance>>>,
+    /// With few dense states, and with many.
+    hardness: [OnceLock<Hardness>; 2],
 }
 
 /// The optimum, or the values of one policy.
@@ -38,8 +41,10 @@ pub struct Truth {
     pub next_values: Vec<f64>,
     pub is_optimum: bool,
     is_unique: OnceLock<Result<bool>>,
-    rough_gap: OnceLock<Approximation>,
-    tuning_gap: OnceLock<Approximation>,
+    has_tie: OnceLock<bool>,
+    least_noise: OnceLock<Option<Noise>>,
+    /// With few dense states, and with many.
+    gaps: [OnceLock<Approximation>; 2],
     tuning: OnceLock<Result<Tuning>>,
 }
 
@@ -52,6 +57,7 @@ impl Instance {
             uniform: OnceLock::new(),
             within_theorem: OnceLock::new(),
             nominal: OnceLock::new(),
+            hardness: Default::default(),
         }
     }
 
@@ -107,11 +113,53 @@ impl Instance {
         if let Some(discount) = self.model.objective().discount() {
             return Approximation { value: 1.0 - discount, is_exact: true };
         }
-        let (known, dense_states) = match is_for_tuning {
-            true => (&truth.tuning_gap, Approximation::DENSE_STATES),
-            false => (&truth.rough_gap, CHEAP_DENSE_STATES),
-        };
+        self.chain_gap(truth, dense_states(is_for_tuning))
+    }
+
+    pub(super) fn chain_gap(&self, truth: &Truth, dense_states: usize) -> Approximation {
+        let states = self.model.layout().states();
+        let known = &truth.gaps[usize::from(states > CHEAP_DENSE_STATES && states <= dense_states)];
         *known.get_or_init(|| self.problem().spectral_gap(&truth.solution, dense_states))
+    }
+
+    /// Its figures of hardness. If they are `thorough`, they may take a second.
+    pub fn hardness(&self, is_thorough: bool) -> Hardness {
+        *self.hardness[usize::from(is_thorough)]
+            .get_or_init(|| Hardness::of(self, dense_states(is_thorough)))
+    }
+
+    /// Whether the Bellman operator has a corner at `truth`, so that no error there is Gaussian.
+    pub fn has_tie(&self, truth: &Truth) -> bool {
+        *truth.has_tie.get_or_init(|| match truth.is_optimum {
+            true => self.problem().has_tie(&truth.solution),
+            false => self.problem().has_tied_replies(&truth.solution),
+        })
+    }
+
+    /// The least limit of n E[error²] that any learner can have, from n samples of each row. There is
+    /// none on a tie or a kink.
+    pub fn least_noise(&self, truth: &Truth) -> Option<Noise> {
+        *truth.least_noise.get_or_init(|| {
+            let nature = Adversary::new(&*self.set.ball, &truth.next_values);
+            let has_kink = nature.rows(&self.model).any(|support| support.margin().is_kink());
+            if has_kink || self.has_tie(truth) || self.require_unique(truth).is_err() {
+                return None;
+            }
+            efficient_noise(
+                self,
+                truth,
+                &Variances::of_influence(self.problem(), &truth.next_values),
+            )
+        })
+    }
+
+    /// The least limit of N(ε) ε² that any learner can have.
+    pub fn best_constant(&self, truth: &Truth, metric: Metric) -> Option<f64> {
+        if metric == Metric::PolicyGap {
+            return None;
+        }
+        Some(self.model.layout().rows() as f64 * self.least_noise(truth)?.of(metric))
+            .filter(|own| own.is_normal())
     }
 
     /// The step for Q-learning if `truth` is the optimum, and otherwise for its policy's critic.
@@ -132,8 +180,9 @@ impl Instance {
             anchor,
             is_optimum,
             is_unique: OnceLock::new(),
-            rough_gap: OnceLock::new(),
-            tuning_gap: OnceLock::new(),
+            has_tie: OnceLock::new(),
+            least_noise: OnceLock::new(),
+            gaps: Default::default(),
             tuning: OnceLock::new(),
         }))
     }
@@ -161,6 +210,10 @@ impl Instance {
         (rewards != self.model.rewards())
             .then(|| Self::new(Arc::new(self.model.with_rewards(rewards)), self.set.clone()))
     }
+}
+
+fn dense_states(is_thorough: bool) -> usize {
+    if is_thorough { Approximation::DENSE_STATES } else { CHEAP_DENSE_STATES }
 }
 
 /// The median size of Q in the rows that are not `remote`, unless nearly all of that is an offset, as

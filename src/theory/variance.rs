@@ -32,6 +32,12 @@ impl Variances {
         Self::of_outcomes(nature.rows(problem.model), alone)
     }
 
+    /// Of one sample's influence on σ(`v`), which no estimator can better.
+    pub fn of_influence(problem: Problem, v: &[f64]) -> Self {
+        let nature = Adversary::new(problem.ball, v);
+        Self::of_outcomes(nature.rows(problem.model), influence)
+    }
+
     fn of_outcomes<'a>(
         rows: impl Iterator<Item = Support<'a>>,
         outcomes: fn(Support) -> Vec<f64>,

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::ops::{Add, Div, Mul, Sub};
 
 use crate::exact::chain::Chain;
 use crate::model::SparseRows;
@@ -50,28 +51,37 @@ impl Reduction {
         Some(TREE_COST * (work + chain.entries()))
     }
 
-    /// Replaces b by x.
-    pub fn solve(&self, b: &mut [f64]) {
+    /// Replaces b by x, for one right-hand side or for one in each lane.
+    pub fn solve<T>(&self, b: &mut [T])
+    where
+        T: Copy + Default + Add<Output = T> + Sub<Output = T> + Div<f64, Output = T>,
+        f64: Mul<T, Output = T>,
+    {
+        // Credits each visitor with the rewards of the removed states, and returns the gain.
+        let pass_rewards_on = |rewards: &mut [T]| {
+            for (&(state, _), visitors) in self.removed.iter().zip(self.visitors.iter()) {
+                for (visitor, share) in visitors.entries() {
+                    rewards[visitor] = rewards[visitor] + share * rewards[state];
+                }
+            }
+            rewards[self.root] / self.time[self.root]
+        };
         // x is found from b − g, where g can cancel nearly all of b at a state that is rarely
         // left. So a first pass finds g, and the second works with what is left over.
-        let gain = self.pass_rewards_on(&mut b.to_vec());
-        b.iter_mut().for_each(|reward| *reward -= gain);
-        let gain = self.pass_rewards_on(b);
-        b[self.root] = 0.0;
+        let gain = pass_rewards_on(&mut b.to_vec());
+        b.iter_mut().for_each(|reward| *reward = *reward - gain);
+        let gain = pass_rewards_on(b);
+        b[self.root] = T::default();
         for (at, &(state, pivot)) in self.removed.iter().enumerate().rev() {
-            b[state] = (b[state] - gain * self.time[state] + self.exits.row(at).mean_above(b, 0.0))
-                / pivot;
+            let onward =
+                self.exits.row(at).entries().fold(T::default(), |sum, (next, p)| sum + p * b[next]);
+            b[state] = (b[state] - self.time[state] * gain + onward) / pivot;
         }
     }
 
-    /// Credits each visitor with the rewards of the removed states. Returns the gain.
-    fn pass_rewards_on(&self, rewards: &mut [f64]) -> f64 {
-        for (&(state, _), visitors) in self.removed.iter().zip(self.visitors.iter()) {
-            visitors
-                .entries()
-                .for_each(|(visitor, share)| rewards[visitor] += share * rewards[state]);
-        }
-        rewards[self.root] / self.time[self.root]
+    /// The entries that [`Self::solve`] visits.
+    pub fn size(&self) -> usize {
+        self.exits.entries() + 2 * self.visitors.entries()
     }
 
     /// Records the removal of `state`, given the probabilities of its exits and of each visitor's

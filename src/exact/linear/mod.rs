@@ -5,6 +5,9 @@
 
 mod elimination;
 mod krylov;
+mod response;
+
+pub use response::Response;
 
 use super::chain::Chain;
 

@@ -81,8 +81,7 @@ impl<'a> Solver<'a> {
         let layout = problem.model.layout();
         let zeros = vec![0.0; layout.states()];
         let best = best_rewards(layout, problem.model.rewards());
-        let weight = problem.model.objective().weight();
-        let drag = (1.0 - weight) / weight;
+        let drag = problem.model.objective().drag();
         Self {
             problem,
             drag,
