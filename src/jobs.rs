@@ -155,6 +155,11 @@ pub fn fit(
     let is_folder =
         |source: &&TableSource| matches!(source, TableSource::File(own) if own.is_dir());
     let Some(root) = sources.iter().find(is_folder).map(TableSource::name) else {
+        if options.has_bounds() {
+            let problem =
+                "needs the figures of each cell's model; give a results folder, not a table";
+            return Err(Error::input("bounds", problem));
+        }
         return Fits::of_tables(sources, columns, options)
             .inspect(|fits| tell_notes(fits, watcher));
     };

@@ -212,6 +212,7 @@ def fit(
     *,
     epsilons: Sequence[float] = (),
     quantile: float | None = None,
+    bounds: str | Sequence[str] = (),
     replica: str | None = None,
     samples: str | None = None,
     error: str | None = None,
@@ -219,9 +220,12 @@ def fit(
     """Fits a results folder, or another program's curves in a file, some files or a data frame.
 
     `replica`, `samples` and `error` name the curves' columns, if they have unusual names.
+    `bounds` are formulas to hold a folder's constants against, in place of its sweep's.
     """
     paths = _convert.as_paths(results)
     frame = None if paths else _convert.to_stream(results)
-    tables = _native.fit(paths, frame, [replica, samples, error], list(epsilons), quantile)
+    formulas = [bounds] if isinstance(bounds, str) else list(bounds)
+    columns = [replica, samples, error]
+    tables = _native.fit(paths, frame, columns, list(epsilons), quantile, formulas)
     folder = paths[0].absolute() if paths and paths[0].is_dir() else None
     return Results(folder=folder, **_convert.from_streams(tables))

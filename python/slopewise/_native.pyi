@@ -54,5 +54,6 @@ def fit(
     columns: Sequence[str | None],
     epsilons: list[float],
     quantile: float | None,
+    bounds: list[str],
 ) -> _Tables: ...
 def main(arguments: list[str], launcher: list[str]) -> int: ...

@@ -106,6 +106,7 @@ class Results(_Printed):
     curves: pa.Table | None = None
     scaling: pa.Table | None = None
     comparisons: pa.Table | None = None
+    bounds: pa.Table | None = None
 
     @property
     def replicas(self) -> pa.Table:

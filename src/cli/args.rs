@@ -111,7 +111,10 @@ pub struct Fit {
     /// Tabulate N(ε) at these ε; stored fits stay as they are
     #[arg(long, value_name = "E,E,…", value_delimiter = ',')]
     pub epsilons: Vec<f64>,
-    /// Print JSON alone
+    /// Hold the constants against these formulas, as in 'S*A*H, S*A*H^2'; stored fits stay as they are
+    #[arg(long, value_name = "F,F,…")]
+    pub bounds: Vec<String>,
+    /// Print JSON alone: the fits, or with --bounds the bounds
     #[arg(long)]
     pub json: bool,
 }

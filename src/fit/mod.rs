@@ -1,10 +1,12 @@
 //! Fits stored results, or curves from any other program.
 
 mod accuracy;
+mod bounds;
 mod columns;
 mod comparison;
 mod diagnosis;
 mod external;
+mod growth;
 mod logs;
 mod remedy;
 mod scaling;
@@ -14,6 +16,7 @@ mod tables;
 
 use std::collections::BTreeMap;
 
+pub use bounds::{Bound, Scope, Tightness};
 pub use columns::Columns;
 pub use comparison::Comparison;
 pub(crate) use comparison::rivals;
@@ -27,6 +30,7 @@ use crate::learn::Metric;
 use crate::stats::{Analysis, Criterion, Curves, Expectation, analyse};
 use crate::stats::{BAND, Interval, LEAST_WINDOW, THEORY, Verdict};
 use crate::store::{CellRecord, Manifest};
+use crate::theory::Formula;
 
 /// One metric of one cell, analysed.
 #[derive(Clone, Debug)]
@@ -62,6 +66,10 @@ pub struct Fits {
     pub fits: Vec<Fit>,
     /// How the constant grows along each numeric axis.
     pub scalings: Vec<Scaling>,
+    /// The axes along which it is no power law.
+    pub misfits: Vec<Scaling>,
+    /// Each formula against each kind of cell, with the best of a kind first.
+    pub bounds: Vec<Bound>,
     /// The ratios of samples needed, where several methods ran on one problem.
     pub comparisons: Vec<Comparison>,
     /// What was left out, in sentences.
@@ -75,6 +83,7 @@ pub struct Fits {
 pub struct Options {
     epsilons: Vec<f64>,
     quantile: Option<f64>,
+    bounds: Vec<Formula>,
 }
 
 impl Options {
@@ -88,7 +97,20 @@ impl Options {
                 .map(|&own| value("epsilons", own).positive())
                 .collect::<Result<_>>()?,
             quantile: quantile.map(|own| value("quantile", own).share()).transpose()?,
+            bounds: Vec::new(),
         })
+    }
+
+    /// The same, with these formulas in place of a sweep's `bounds`.
+    pub fn with_bounds(self, formulas: &[String]) -> Result<Self> {
+        let formula =
+            |text: &String| Formula::new(&Value::argument("bounds", Data::Text(text.clone())));
+        Ok(Self { bounds: formulas.iter().map(formula).collect::<Result<_>>()?, ..self })
+    }
+
+    /// Whether it names formulas.
+    pub fn has_bounds(&self) -> bool {
+        !self.bounds.is_empty()
     }
 }
 
@@ -157,13 +179,12 @@ impl Fit {
 
     /// The algorithm in words: "q-learning (minibatch=8)".
     pub fn method(&self) -> String {
-        let algorithm = self.record.as_ref().map_or("", |record| &record.algorithm);
-        if self.variant.is_empty() {
-            algorithm.to_owned()
-        } else {
-            format!("{algorithm} ({})", self.variant)
-        }
+        method_name(self.record.as_ref().map_or("", |record| &record.algorithm), &self.variant)
     }
+}
+
+fn method_name(algorithm: &str, variant: &str) -> String {
+    if variant.is_empty() { algorithm.to_owned() } else { format!("{algorithm} ({variant})") }
 }
 
 /// Per cell, the settings in which it differs from cells that would otherwise be named alike.

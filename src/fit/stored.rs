@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rayon::prelude::*;
 
-use super::{Fit, Fits, Options, comparison, scaling, variants};
+use super::{Fit, Fits, Options, bounds, comparison, scaling, variants};
 use crate::store::{CellRecord, Folder, Manifest, Measurements, Part, missing};
 use crate::sweep::recall_hardness;
 use crate::{Error, Result};
@@ -42,7 +42,10 @@ impl Fits {
         let options = Options {
             epsilons: epsilons.clone(),
             quantile: options.quantile.or(manifest.quantile),
+            bounds: options.bounds.clone(),
         };
+        let options =
+            if options.has_bounds() { options } else { options.with_bounds(&manifest.bounds)? };
         let parts_of = |cell: &CellRecord| parts.get(&cell.key).map_or(&[][..], Vec::as_slice);
         let fit_cell = |(cell, variant): (&CellRecord, String)| {
             let all = gather(folder, cell, parts_of(cell))?;
@@ -68,8 +71,11 @@ impl Fits {
         let fits = by_cell.collect::<Result<Vec<_>>>()?.concat();
         let lack = |cell| describe_gaps(cell, parts_of(cell));
         let missing = manifest.cells.iter().filter_map(lack).collect();
+        let (scalings, misfits) = scaling::along_axes(&fits);
         Ok(Self {
-            scalings: scaling::along_axes(&fits),
+            scalings,
+            misfits,
+            bounds: bounds::judge(&fits, &options.bounds),
             comparisons: comparison::compare(&fits),
             fits,
             missing,

@@ -1,7 +1,7 @@
 //! The fits in words and rounded figures, for the terminal and the report alike.
 
 use super::accuracy::shared_epsilons;
-use super::{Comparison, Diagnosis, Fit, Fits, Scaling};
+use super::{Comparison, Diagnosis, Fit, Fits, growth};
 use crate::stats::Interval;
 use crate::store::CellRecord;
 use crate::text::{Grid, Passage, counted, fixed, scientific, significant};
@@ -18,24 +18,23 @@ pub struct Summary {
     pub verdicts: Grid,
     /// Numbered causes and remedies, and what a reader must know before quoting the table.
     pub remarks: Vec<String>,
-    /// A row per [`Scaling`].
-    pub scalings: Grid,
+    /// A row per [`Scaling`](super::Scaling).
+    pub scalings: Passage,
+    /// A row per [`Bound`](super::Bound).
+    pub bounds: Passage,
     /// A row per rival, with its ratio of samples at the ε asked for, or else the least reached.
     pub comparisons: Grid,
 }
 
 impl Summary {
     /// Its tables, each under its heading.
-    pub fn into_passages(self) -> [Passage; 3] {
-        let bare = |heading: &str, grid| Passage {
-            heading: heading.to_owned(),
-            grid,
-            remarks: Vec::new(),
-        };
+    pub fn into_passages(self) -> [Passage; 4] {
+        let heading = "Samples needed, over the baseline's".to_owned();
         [
             Passage { heading: self.shared, grid: self.verdicts, remarks: self.remarks },
-            bare("The constant, as a power of each axis", self.scalings),
-            bare("Samples needed, over the baseline's", self.comparisons),
+            self.scalings,
+            self.bounds,
+            Passage { heading, grid: self.comparisons, remarks: Vec::new() },
         ]
     }
 
@@ -114,11 +113,13 @@ impl Summary {
         }
         let mut remarks = add_verdicts(&mut verdicts, fits);
         remarks.extend(caveats(fits));
+        remarks.extend(growth::misfits(fits));
         Self {
             shared: shared.join(", "),
             verdicts,
             remarks,
-            scalings: scalings(&fits.scalings),
+            scalings: growth::scalings(fits),
+            bounds: growth::bounds(fits),
             comparisons: comparisons(fits),
         }
     }
@@ -201,27 +202,6 @@ fn caveats(fits: &Fits) -> Vec<String> {
     [tuned, level, unsolved, outside].into_iter().flatten().collect()
 }
 
-fn scalings(all: &[Scaling]) -> Grid {
-    let mut grid = Grid::with_rows(all.len());
-    let each = |cell: &dyn Fn(&Scaling) -> String| all.iter().map(cell).collect::<Vec<_>>();
-    grid.add("axis", each(&|own| own.axis.clone()));
-    grid.add_unless_shared("cells with", each(&|own| own.label.clone()));
-    grid.add_unless_shared("metric", each(&|own| own.metric.clone()));
-    grid.add("cells", each(&|own| own.points.len().to_string()));
-    grid.add("exponent", each(&|own| fixed(own.law.exponent.value, 2)));
-    grid.add("95% interval", each(&|own| bracket(own.law.exponent)));
-    let miss = |own: &Scaling| format!("{:.0}%", 100.0 * (own.law.worst_miss - 1.0));
-    grid.add(
-        "worst miss",
-        each(&|own| if own.points.len() > 2 { miss(own) } else { String::new() }),
-    );
-    grid.add(
-        "all consistent",
-        each(&|own| if own.all_consistent { "yes" } else { "no" }.to_owned()),
-    );
-    grid
-}
-
 fn comparisons(fits: &Fits) -> Grid {
     let epsilons = shared_epsilons(&fits.fits);
     let is_shown =
@@ -255,7 +235,7 @@ fn comparisons(fits: &Fits) -> Grid {
     grid
 }
 
-fn bracket(interval: Interval) -> String {
+pub(super) fn bracket(interval: Interval) -> String {
     if interval.low.is_nan() || interval.high.is_nan() {
         return String::new();
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Fit, Fits};
+use super::{Bound, Fit, Fits};
 use crate::stats::Interval;
 use crate::store::{CellRecord, Folder, Frame, Record};
 use crate::{Parameters, Result};
@@ -61,14 +61,36 @@ fn fit_row(fit: &Fit) -> Record {
     hardness.named().into_iter().fold(row, |row, (name, figure)| row.put(name, figure))
 }
 
+fn bound_row(bound: &Bound) -> Record {
+    Record::default()
+        .put("formula", &bound.formula)
+        .put("algorithm", &bound.scope.algorithm)
+        .put("variant", Some(&bound.scope.variant).filter(|variant| !variant.is_empty()))
+        .put("set", &bound.scope.set)
+        .put("objective", bound.scope.objective())
+        .put("metric", &bound.scope.metric)
+        .interval("exponent", bound.exponent)
+        .put("verdict", bound.verdict.name())
+        .put("reason", bound.reason())
+        .put("rank", bound.rank)
+        .put("cells", bound.points.len())
+        .put("left_out", bound.left_out)
+        .put("span", bound.span)
+}
+
 impl Fits {
+    /// What `fit --bounds --json` prints.
+    pub fn bound_rows(&self) -> Vec<Parameters> {
+        self.bounds.iter().map(|bound| bound_row(bound).into_values()).collect()
+    }
+
     /// What `fit --json` prints.
     pub fn rows(&self) -> Vec<Parameters> {
         self.fits.iter().map(|fit| fit_row(fit).into_values()).collect()
     }
 
-    /// Each table that has rows, by name: `fits`, `complexity`, `curves`, `scaling` and
-    /// `comparisons`.
+    /// Each table that has rows, by name: `fits`, `complexity`, `curves`, `scaling`,
+    /// `comparisons` and `bounds`.
     pub fn tables(&self) -> Result<Vec<(&'static str, Frame)>> {
         let complexity = self.fits.iter().flat_map(|fit| {
             fit.analysis.complexity.iter().map(|needed| {
@@ -104,6 +126,7 @@ impl Fits {
             ("curves", curves.collect()),
             ("comparisons", comparisons.collect()),
             ("scaling", scaling.collect()),
+            ("bounds", self.bounds.iter().map(bound_row).collect()),
         ])
     }
 

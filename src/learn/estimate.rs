@@ -80,6 +80,9 @@ pub enum Metric {
 }
 
 impl Metric {
+    pub(crate) const ALL: [Self; 4] =
+        [Self::QError, Self::VError, Self::GainError, Self::PolicyGap];
+
     /// Its name in sweeps and results.
     pub fn name(self) -> &'static str {
         match self {

@@ -154,8 +154,9 @@ fn fit(
     columns: [Option<String>; 3],
     epsilons: Vec<f64>,
     quantile: Option<f64>,
+    bounds: Vec<String>,
 ) -> PyResult<Tables> {
-    let options = Options::new(&epsilons, quantile)?;
+    let options = Options::new(&epsilons, quantile)?.with_bounds(&bounds)?;
     let [replica, samples, error] = columns;
     let columns = Columns { replica, samples, error };
     wait_for(py, false, move |watcher| {

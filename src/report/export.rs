@@ -62,6 +62,7 @@ fn escape(text: &str) -> String {
         '>' => "\\textgreater{}".to_owned(),
         '|' => "\\textbar{}".to_owned(),
         'ε' => "$\\varepsilon$".to_owned(),
+        '×' => "$\\times$".to_owned(),
         '∞' => "$\\infty$".to_owned(),
         _ => c.to_string(),
     };

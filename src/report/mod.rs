@@ -2,6 +2,7 @@
 
 mod chart;
 mod export;
+mod growth;
 mod page;
 mod panels;
 mod profile;

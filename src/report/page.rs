@@ -72,8 +72,8 @@ impl Section {
     fn class_of(&self, column: &usize, cell: &str) -> &'static str {
         match cell.split(' ').next() {
             _ if self.passage.grid.headings[*column] != "verdict" => "",
-            Some("consistent") => "verdict agrees",
-            Some("slower" | "floor") => "verdict disagrees",
+            Some("consistent" | "tight") => "verdict agrees",
+            Some("slower" | "floor" | "exceeded") => "verdict disagrees",
             _ => "verdict",
         }
     }

@@ -2,11 +2,11 @@
 
 use super::page::{Page, Section};
 use super::panels::{self, Panel};
-use super::{Axis, Chart, Mark, Series};
-use crate::fit::{Fit, Fits, Scaling, Summary};
+use super::{Axis, Chart, Mark, Series, growth};
+use crate::fit::{Fit, Fits, Summary};
 use crate::model::extremes;
 use crate::stats::{BAND, Interval, Point, THEORY};
-use crate::text::{Grid, Passage, counted, fixed};
+use crate::text::{Grid, Passage, counted};
 
 pub(super) fn page(fits: &Fits, summary: Summary) -> Page {
     let panels = panels::by_model(&fits.fits);
@@ -55,14 +55,20 @@ pub(super) fn page(fits: &Fits, summary: Summary) -> Page {
             Grid::default(),
             draw(&panels, local_slopes),
         ),
-        section(
-            "constant",
-            "The constant",
-            "N(ε) ε² along each numeric axis, fitted as a power of it. The interval covers \
-             noise, not a poor fit.",
-            summary.scalings,
-            constants(&fits.scalings),
-        ),
+        Section {
+            id: "constant",
+            passage: Passage { heading: "The constant".into(), ..summary.scalings },
+            lead: "N(ε) ε² along each numeric axis, fitted as a power of it. The interval covers noise \
+                   and the scatter about that law."
+                .into(),
+            charts: growth::scalings(&fits.scalings),
+        },
+        Section {
+            id: "bounds",
+            passage: Passage { heading: "Bounds".into(), ..summary.bounds },
+            lead: "Each formula against the constants of the settled cells, best first.".into(),
+            charts: growth::bounds(&fits.bounds),
+        },
         section(
             "algorithms",
             "Algorithms side by side",
@@ -185,28 +191,4 @@ fn local_slopes(panel: &Panel) -> Chart {
     let y = Axis::linear(format!("d log N / d log ε, in {}", panel.members[0].1.metric))
         .between(-4.0, 0.0);
     Chart { title: panel.title.clone(), x, y, series }
-}
-
-fn constants(scalings: &[Scaling]) -> Vec<Chart> {
-    let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
-    scalings.iter().for_each(|own| groups.entry((&own.axis, &own.metric)).or_default().push(own));
-    let chart = |some: &[&Scaling]| {
-        let line = |own: &&Scaling| {
-            let label = format!(
-                "{} (exponent {})",
-                own.label,
-                fixed(own.law.exponent.value, 2).replace('-', "−")
-            );
-            Series::line(label, own.points.clone())
-        };
-        let Scaling { axis, metric, .. } = some[0];
-        let title = format!("The constant against {axis}");
-        Chart {
-            title,
-            x: Axis::log(axis),
-            y: Axis::log(format!("N(ε) ε², in {metric}")),
-            series: some.iter().map(line).collect(),
-        }
-    };
-    groups.values().flat_map(|group| group.chunks(Chart::MOST_SERIES)).map(chart).collect()
 }

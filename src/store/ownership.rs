@@ -17,6 +17,7 @@ pub(super) fn derived(record: &str) -> &'static [&'static str] {
             "complexity.parquet",
             "curves.parquet",
             "scaling.parquet",
+            "bounds.parquet",
             "comparisons.parquet",
             "verdicts.csv",
             "verdicts.tex",

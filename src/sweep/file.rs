@@ -7,12 +7,13 @@ use super::{MAX_CELLS, MAX_REPLICAS};
 use crate::error::FileContext;
 use crate::input::{Settings, Value};
 use crate::model::{ModelSource, Objective};
+use crate::theory::Formula;
 use crate::{Error, Result};
 
 /// The commented sweep that `slopewise init` writes.
 pub const STARTER: &str = include_str!("starter.toml");
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     "name",
     "seed",
     "replicas",
@@ -23,6 +24,7 @@ const KEYS: [&str; 11] = [
     "algorithms",
     "epsilons",
     "quantile",
+    "bounds",
     "files",
 ];
 
@@ -38,6 +40,7 @@ pub struct Sweep {
     pub(super) max_estimates: Option<u64>,
     pub(super) epsilons: Vec<f64>,
     pub(super) quantile: Option<f64>,
+    pub(super) bounds: Vec<Formula>,
     pub(super) models: Vec<ModelSource>,
     pub(super) objectives: Vec<Objective>,
     pub(super) sets: Vec<Settings>,
@@ -60,6 +63,7 @@ impl Sweep {
         let inputs = Inputs::new(path, file.optional("files", Value::settings)?)?;
         let positives = |list: &Value| list.items()?.iter().map(Value::positive).collect();
         let objectives = |list: &Value| list.items()?.iter().map(Objective::read).collect();
+        let formulas = |list: &Value| list.items()?.iter().map(Formula::new).collect();
         let mut models = Vec::new();
         for entry in file.require("models", r#"["ride-hailing"]"#)?.items()? {
             models.extend(ModelSource::expand(entry, &|name| inputs.find(name), MAX_CELLS)?);
@@ -72,6 +76,7 @@ impl Sweep {
             max_estimates: file.count_or_auto("max_estimates", u64::MAX)?,
             epsilons: file.optional("epsilons", positives)?.unwrap_or_default(),
             quantile: file.optional("quantile", Value::share)?,
+            bounds: file.optional("bounds", formulas)?.unwrap_or_default(),
             models,
             objectives: file
                 .optional("discount", objectives)?

@@ -138,7 +138,7 @@ impl Plan {
             seed: sweep.seed,
             epsilons: sweep.epsilons.clone(),
             quantile: sweep.quantile,
-            bounds: Vec::new(),
+            bounds: sweep.bounds.iter().map(|own| own.text.clone()).collect(),
             sweep: sweep.text.clone(),
             cells: cells.iter().map(|cell| cell.record.clone()).collect(),
             failures,
