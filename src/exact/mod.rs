@@ -10,6 +10,8 @@ mod mixing;
 mod parallel;
 mod solver;
 
+use std::ops::Range;
+
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -94,7 +96,13 @@ impl<'a> Problem<'a> {
     /// two worst cases for a row.
     pub fn has_tie(self, optimum: &Solution) -> bool {
         let nudge = 1e-8 * self.size(optimum);
-        self.action_gaps(optimum).iter().flatten().any(|&gap| gap <= nudge)
+        let has_best_actions = |(rows, value): (Range<usize>, &f64)| {
+            let best = rows.filter(|&row| value - optimum.q[row] <= nudge + optimum.residual);
+            let mut best = best.map(|row| self.model.transitions().row(row).next);
+            // Actions that surely lead to one state, as in a terminal state, have one error.
+            best.next().is_some_and(|first| best.any(|other| other.len() > 1 || other != first))
+        };
+        self.model.layout().by_state().zip(&optimum.v).any(has_best_actions)
             || self.has_tied_replies(optimum)
     }
 
@@ -118,7 +126,7 @@ impl<'a> Problem<'a> {
 
     /// Per state, how far the second best action's Q lies below the best, if it has two.
     pub fn action_gaps(self, solution: &Solution) -> Vec<Option<f64>> {
-        let gap = |rows: std::ops::Range<usize>| {
+        let gap = |rows: Range<usize>| {
             let top_two =
                 |(best, second): (f64, f64), &q: &f64| (best.max(q), second.max(best.min(q)));
             let lowest = (f64::NEG_INFINITY, f64::NEG_INFINITY);
