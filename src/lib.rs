@@ -1,4 +1,4 @@
-//! Measures the sample complexity of robust average-reward reinforcement learning.
+//! Measures the sample complexity of robust reinforcement learning.
 //!
 //! A [`sweep`] runs many seeded replicas of each learner, a [`store`] keeps their errors, and a
 //! [`fit`] tests them against the claim that accuracy ε takes Õ(ε⁻²) samples.
@@ -21,19 +21,27 @@
 //! # Ok::<(), slopewise::Error>(())
 //! ```
 //!
-//! Data flows one way, and each module uses only those before it: [`input`], [`simd`], [`model`],
-//! [`sets`], [`exact`], [`sample`], [`learn`], [`stats`], `theory`, [`store`], [`sweep`],
-//! [`profile`], [`fit`], [`report`], [`slurm`], [`jobs`], [`cli`].
+//! | To | See |
+//! | --- | --- |
+//! | Solve a model exactly | [`model::Model`], [`exact::Problem`] |
+//! | Add an algorithm | [`learn::Learner`] |
+//! | Add a set | [`sets::Ball`] |
+//! | Add a simulator | [`sample::Simulate`] |
+//! | Have the whole command around those | [`cli::Program`] |
+//!
+//! Items that this documentation hides serve the crate's own tests and benchmarks, and may change.
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
 pub mod cli;
+#[doc(hidden)]
 pub mod digest;
 mod error;
 pub mod exact;
 pub mod fit;
 pub mod input;
+#[doc(hidden)]
 pub mod jobs;
 pub mod learn;
 mod matrix;
@@ -46,11 +54,11 @@ pub mod report;
 pub mod sample;
 pub mod sets;
 pub mod simd;
-pub mod slurm;
+mod slurm;
 pub mod stats;
 pub mod store;
 pub mod sweep;
-pub mod text;
+mod text;
 mod theory;
 mod watcher;
 

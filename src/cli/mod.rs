@@ -18,7 +18,7 @@ use clap::Parser;
 
 use args::{Arguments, Command};
 use console::Console;
-pub use table::render;
+pub(crate) use table::render;
 
 use crate::learn::Algorithm;
 use crate::sets::Kind;

@@ -16,7 +16,8 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 pub(crate) use linear::Response;
-pub use mixing::Approximation;
+pub(crate) use mixing::Approximation;
+#[doc(hidden)]
 pub use solver::Solver;
 
 use crate::Result;
@@ -139,6 +140,7 @@ impl<'a> Problem<'a> {
 
     /// The spectral gap of the worst-case chain under `solution`'s policy: 1 − max Re λ over its
     /// eigenvalues other than one that is 1. Exact up to `dense_states` states.
+    #[doc(hidden)]
     pub fn spectral_gap(self, solution: &Solution, dense_states: usize) -> Approximation {
         let gap = mixing::spectral_gap(&self.chain(solution), dense_states);
         Approximation { value: gap.value.max(self.ball.structure().contraction()), ..gap }

@@ -17,7 +17,7 @@ mod tables;
 use std::collections::BTreeMap;
 
 pub use bounds::{Bound, Scope, Tightness};
-pub use columns::Columns;
+pub(crate) use columns::Columns;
 pub use comparison::Comparison;
 pub(crate) use comparison::rivals;
 pub use diagnosis::Diagnosis;

@@ -9,12 +9,13 @@ mod source;
 mod table;
 mod value;
 
-pub use arrays::{Archive, read_npy};
-pub use grid::LabelledGrid;
+pub(crate) use arrays::{Archive, read_npy};
+pub(crate) use grid::LabelledGrid;
 pub use settings::Settings;
-pub use source::TableSource;
-pub use table::{Column, InputTable, Labels, Wanted, listed};
-pub use value::{ARGUMENTS, Data, Place, Value};
+pub(crate) use source::TableSource;
+pub(crate) use table::{Column, InputTable, Wanted, listed};
+pub(crate) use value::{ARGUMENTS, Place};
+pub use value::{Data, Value};
 
 /// The remedy for a misspelt name: the nearest known one if any is close, else all of them.
 pub(crate) fn suggest(typed: &str, known: &[&str]) -> String {

@@ -22,8 +22,10 @@ use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
+#[doc(hidden)]
 pub use actor_critic::project_onto_simplex;
 pub use estimate::{Estimate, Metric, Target};
+#[doc(hidden)]
 pub use meter::{Account, Observer};
 pub use q_learning::Table;
 pub use run::{Run, Solutions, Task};
@@ -51,7 +53,7 @@ pub(crate) fn basic_learner(evaluates: bool) -> &'static dyn Learner {
 }
 
 /// The most iterations, and the largest batch, that a run may have.
-pub const MAX_ITERATIONS: u64 = 1 << 40;
+pub(crate) const MAX_ITERATIONS: u64 = 1 << 40;
 
 /// An algorithm's entry in the list that sweep files choose from.
 #[derive(Clone, Copy, Debug)]
@@ -262,6 +264,6 @@ pub(crate) fn best_per_state(layout: &Layout, q: &[Lanes]) -> Vec<Lanes> {
 }
 
 /// ⌈log₂ n⌉.
-pub fn ceil_log2(n: u64) -> u32 {
+pub(crate) fn ceil_log2(n: u64) -> u32 {
     n.next_power_of_two().ilog2()
 }

@@ -66,6 +66,7 @@ impl<'a> Run<'a> {
     pub const SWEEPS_PER_SOLUTION: u64 = 200;
 
     /// A run that shows `observer` its estimate after each iteration count in `checkpoints`.
+    #[doc(hidden)]
     pub fn new(
         task: Task<'a>,
         sampling: Sampling<'a>,

@@ -22,16 +22,17 @@ mod typed;
 
 use std::sync::Arc;
 
-pub use arrays::Compressed;
+#[cfg(feature = "python")]
+pub(crate) use arrays::Compressed;
 pub use builder::ModelBuilder;
 pub use distances::Distances;
 pub use layout::Layout;
-pub use names::ActionName;
+pub(crate) use names::ActionName;
 pub(crate) use next_rewards::{NextRewards, RowRewards};
 pub use objective::Objective;
 pub(crate) use penalties::{best_rewards, reward_unit};
 pub use policy::Policy;
-pub use source::ModelSource;
+pub(crate) use source::ModelSource;
 pub use sparse::{Row, SparseRows};
 pub use transitions::Reading;
 
@@ -42,9 +43,9 @@ use crate::input::{ARGUMENTS, Data, Settings, Value};
 use crate::{Result, Watcher};
 
 /// The most states a model may have.
-pub const MAX_STATES: usize = 10_000_000;
+pub(crate) const MAX_STATES: usize = 10_000_000;
 /// The most transitions with positive probability that a model may have.
-pub const MAX_TRANSITIONS: usize = 500_000_000;
+pub(crate) const MAX_TRANSITIONS: usize = 500_000_000;
 /// The share of a figure, or of the terms in a sum, that counts as rounding.
 pub(crate) const ROUNDING: f64 = 64.0 * f64::EPSILON;
 

@@ -23,7 +23,7 @@ use crate::store::{FORMAT, set_and_objective};
 use crate::{Error, Parameters, Result, Watcher};
 
 /// The most rows in a profiled model: every row keeps figures for every level.
-pub const MAX_ROWS: usize = 100_000;
+const MAX_ROWS: usize = 100_000;
 
 /// What to profile.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -16,7 +16,7 @@ use crate::store::Folder;
 use crate::{Result, fit::Summary};
 
 /// Writes a sweep's fits, `report.html`, `figures/*.svg`, `verdicts.csv` and `verdicts.tex`.
-pub fn write_sweep(fits: &Fits, folder: &Folder) -> Result<()> {
+pub(crate) fn write_sweep(fits: &Fits, folder: &Folder) -> Result<()> {
     let summary = Summary::of(fits);
     fits.save(folder)?;
     folder.publish("verdicts.csv", &export::csv(&fits.rows())?)?;
@@ -25,6 +25,6 @@ pub fn write_sweep(fits: &Fits, folder: &Folder) -> Result<()> {
 }
 
 /// Writes a profile's `report.html` and `figures/*.svg`.
-pub fn write_profile(profile: &Profile, folder: &Folder) -> Result<()> {
+pub(crate) fn write_profile(profile: &Profile, folder: &Folder) -> Result<()> {
     profile::page(profile).write(folder)
 }

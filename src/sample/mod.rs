@@ -1,6 +1,6 @@
 //! Seeded streams, the simulator, and the estimators of σ(V).
 //!
-//! An [`Estimator`] serves eight replicas, one per lane. Each replica has its own streams, so its
+//! An estimator serves eight replicas, one per lane. Each replica has its own streams, so its
 //! estimates do not depend on its neighbours or on the instruction set. Its draws do not depend on
 //! V either, so two estimators with the same seeds share their samples and levels.
 
@@ -22,22 +22,31 @@ mod wide;
 
 pub(crate) use empirical::Empirical;
 pub(crate) use kernel::Needs;
-pub use levels::{Levels, MAX_LEVEL};
+#[doc(hidden)]
+pub use levels::Levels;
+pub(crate) use levels::MAX_LEVEL;
 pub(crate) use literal::EmpiricalRow;
-pub use moments::{Moments, Stratified};
+pub(crate) use moments::{Moments, Stratified};
 pub(crate) use noiseless::Noiseless;
+#[doc(hidden)]
 pub use simulator::Simulator;
-pub use source::{Simulate, Source};
-pub use streams::{Seeds, Stream};
+pub use source::Simulate;
+#[doc(hidden)]
+pub use source::Source;
+#[doc(hidden)]
+pub use streams::Seeds;
+pub(crate) use streams::Stream;
+#[doc(hidden)]
 pub use tally::{Counts, Tallier};
 
 use crate::sets::Ball;
 use crate::simd::{Cpu, LANES, Lanes};
 
 /// The largest minibatch.
-pub const MAX_MINIBATCH: u64 = 1 << 31;
+pub(crate) const MAX_MINIBATCH: u64 = 1 << 31;
 
 /// Estimates σ(V) for every row, from simulated transitions.
+#[doc(hidden)]
 pub trait Estimator {
     /// Sets the values V, one per state, that the next estimates are of.
     fn set_values(&mut self, v: &[Lanes]);
@@ -51,6 +60,7 @@ pub trait Estimator {
 
 /// How one estimate is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Rule {
     /// σ around the empirical row of this many samples.
     Batch(u64),
@@ -79,6 +89,7 @@ impl Rule {
 
 /// Everything that an estimator is made from.
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub struct Sampling<'a> {
     /// Draws the transitions.
     pub source: Source<'a>,

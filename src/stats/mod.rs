@@ -15,13 +15,17 @@ use std::ops::Range;
 use ndarray::Array2;
 use smallvec::SmallVec;
 
-pub use bend::Bend;
-pub use bootstrap::{Criterion, Interval, LEAST_REPLICAS};
+pub(crate) use bend::Bend;
+pub(crate) use bootstrap::LEAST_REPLICAS;
+pub use bootstrap::{Criterion, Interval};
 pub use complexity::Complexity;
-pub use expectation::{Expectation, Transient, WINDOW};
-pub use line::{Line, PowerLaw};
-pub(crate) use verdict::VISIBLE_FLOOR;
-pub use verdict::{BAND, LEAST_WINDOW, THEORY, Unsettled, Verdict};
+#[doc(hidden)]
+pub use expectation::Expectation;
+pub(crate) use expectation::{Transient, WINDOW};
+pub(crate) use line::Line;
+pub use line::PowerLaw;
+pub use verdict::Verdict;
+pub(crate) use verdict::{BAND, LEAST_WINDOW, THEORY, Unsettled, VISIBLE_FLOOR};
 
 use bootstrap::{Bootstrap, Curve};
 
@@ -30,6 +34,7 @@ const BLOW_UP: f64 = 1e6;
 
 /// One metric of every replica at every checkpoint.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Curves {
     /// Per checkpoint, its budget: iterations if they are known, else mean samples. Rising.
     pub budgets: Vec<f64>,
@@ -58,7 +63,7 @@ pub struct Point {
     pub in_window: bool,
 }
 
-/// Everything that is measured from one set of [`Curves`].
+/// Everything that is measured from one metric of every replica.
 #[derive(Clone, Debug)]
 pub struct Analysis {
     /// The number of replicas.
@@ -88,6 +93,7 @@ pub struct Analysis {
 }
 
 /// Analyses `curves`. If `epsilons` is empty, N(ε) is tabulated along 1, 2, 5, 10, ….
+#[doc(hidden)]
 pub fn analyse(
     curves: &Curves,
     expected: &Expectation,
@@ -202,7 +208,7 @@ fn constant(bootstrap: &Bootstrap, window: &Range<usize>) -> Interval {
 
 /// The last 64-fold of the budgets, or their upper half on a log scale if that is shorter. Where
 /// checkpoints are far apart, as many of that half as a line needs. It never looks at the errors.
-pub fn window(budgets: &[f64]) -> Range<usize> {
+pub(crate) fn window(budgets: &[f64]) -> Range<usize> {
     let last = budgets[budgets.len() - 1];
     let first_from = |least: f64| budgets.partition_point(|&budget| budget < least * (1.0 - 1e-12));
     let fold = first_from(last / WINDOW).min(budgets.len().saturating_sub(LEAST_WINDOW));

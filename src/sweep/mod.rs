@@ -24,15 +24,16 @@ mod shards;
 mod single;
 
 pub use catalog::Catalog;
-pub use cell::Cell;
+pub(crate) use cell::Cell;
 pub use execute::Outcome;
-pub use file::{STARTER, Sweep};
-pub use forecast::Forecast;
+pub(crate) use file::STARTER;
+pub use file::Sweep;
 pub use plan::Plan;
 pub(crate) use recall::recall_hardness;
-pub use single::{Found, Learned};
+pub use single::Found;
+pub(crate) use single::Learned;
 
 /// The most cells in one sweep.
-pub const MAX_CELLS: usize = 10_000;
+const MAX_CELLS: usize = 10_000;
 /// The most replicas in one cell.
-pub const MAX_REPLICAS: u64 = 10_000_000;
+const MAX_REPLICAS: u64 = 10_000_000;
