@@ -214,3 +214,41 @@ def test_fit_takes_a_file_per_seed_with_any_columns():
         log.to_csv(f"seed{seed}.csv", index=False)
     [fit] = slopewise.fit(Path().glob("*.csv"), samples="frames", error="gap").fits.to_pylist()
     assert (fit["cell"], fit["replicas"], fit["slope"]) == ("seed*", 9, pytest.approx(-2))
+
+
+def test_divergences_discounts_and_next_state_rewards():
+    p = np.full((2, 2, 2), 0.5)
+    r = np.array([[[10.0, -10.0]] * 2, [[-1.0, -1.0]] * 2])
+    for keys in ({"set": "tv", "support": "nominal"}, {"set": "kl"}, {"set": "chi2"}):
+        assert slopewise.solve((p, r), radius=0.2, **keys).gain == pytest.approx(-1)
+        discounted = slopewise.solve((p, r), radius=0.2, discount=0.75, **keys)
+        assert discounted.gain is None and discounted.v == pytest.approx([-4, -4])
+        learned = slopewise.learn((p, r), radius=0.2, discount=0.75, **keys)
+        assert learned.policy_gap == 0 and learned.v == pytest.approx([-4, -4])
+    audit = slopewise.check("leak", set="kl", radius=0, discount=0.9)
+    assert (audit.H, audit.horizon) == pytest.approx((7.5, 10))
+    profile = slopewise.mlmc((p, r), set="chi2", radius=0.2, discount=0.5, max_level=3)
+    assert profile.rows["exact"][0].as_py() == pytest.approx(-1 - 10 * 0.2**0.5)
+
+    sweep = {
+        "models": [slopewise.model(p, r, name="coin")],
+        "discount": 0.75,
+        "replicas": 8,
+        "sets": {"kind": "chi2", "radius": 0.2},
+        "algorithms": {"kind": "plug-in", "iterations": 2**24},
+    }
+    fits = slopewise.run(sweep, out="coin").fits
+    assert 1e-4 < fits["final_error"][0].as_py() < 1e-2
+
+
+def test_bounds():
+    sweep = {
+        "models": "two-state:switch=[0.2,0.1,0.05,0.02,0.01]",
+        "bounds": ["S*A*H"],
+        "sets": {"kind": "tv", "radius": 0},
+        "algorithms": {"kind": "plug-in", "metrics": "gain_error"},
+    }
+    assert slopewise.run(sweep, out="spans").bounds["verdict"].to_pylist() == ["tight"]
+    assert slopewise.fit("spans", bounds="H^2").bounds["verdict"].to_pylist() == ["loose"]
+    with pytest.raises(ValueError, match="no figure `span`"):
+        slopewise.fit("spans", bounds=["span"])

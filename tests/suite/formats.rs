@@ -78,3 +78,27 @@ fn a_later_format_is_refused_and_left_alone() {
     desk.refuses("run sweep/record/sweep.toml --out sweep", &["format 99"]);
     assert_eq!(desk.read("sweep/record/manifest.json"), manifest);
 }
+
+#[test]
+fn an_earlier_format_gets_the_hardness_and_best_constants_of_todays() {
+    let [first, second, today] = [1, 2, 3].map(|format| fixture(format).json("fit sweep"));
+    for earlier in [first, second] {
+        for (then, now) in earlier.as_array().unwrap().iter().zip(today.as_array().unwrap()) {
+            for figure in ["S", "A", "H", "H0", "t_mix", "gap", "p_min", "best_constant"] {
+                assert_eq!(then[figure], now[figure], "{figure}");
+            }
+        }
+        assert!(earlier[7]["H"].is_number() && earlier[7]["best_constant"].is_number());
+    }
+    assert_eq!(fixture(1).json("fit sweep --bounds S*A*H").as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn the_files_of_one_folder_have_the_same_columns_after_an_upgrade() {
+    for desk in (1..FORMAT).map(fixture) {
+        let text = desk.read("sweep/record/sweep.toml");
+        desk.write("sweep/record/more.toml", format!("discount = ['none', 0.9]\n{text}"));
+        desk.run("run sweep/record/more.toml --out sweep");
+        assert!(desk.rows("sweep").iter().all(|row| row.len() == 33));
+    }
+}

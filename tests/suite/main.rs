@@ -8,6 +8,7 @@ mod actor;
 mod allocation;
 mod audit;
 mod bad_input;
+mod bounds;
 mod budgets;
 #[cfg(target_os = "linux")]
 mod clusters;
@@ -15,8 +16,10 @@ mod commands;
 mod controls;
 mod discounting;
 mod divergences;
+mod efficiency;
 mod estimators;
 mod extending;
+mod families;
 mod formats;
 mod kernels;
 mod learners;

@@ -73,5 +73,8 @@ fn each_learner_gives_its_pinned_rows() {
         pin("averaged", "'averaged-q-learning'", "4e93c71150fb"),
         pin("variance-reduced", "'variance-reduced'", "0840b0d77b8a"),
         pin("plug-in", "'plug-in'", "ce8104d6a5e3"),
+        pin("reduction", "'reduction', metrics = ['q_error', 'gain_error']", "3e5ee5ec796d"),
+        pin("halpern", "'halpern', metrics = ['q_error', 'gain_error']", "f390e3488d49"),
+        pin("relative gain", "'q-learning', metrics = ['v_error', 'gain_error']", "205bbdfd0e62"),
     ]);
 }

@@ -165,3 +165,42 @@ fn a_custom_learners_settings_are_part_of_its_cell() {
             .unwrap();
     assert_eq!(plan.cells.len(), 2);
 }
+
+/// On a cycle that pays 1 and 0, (1 − γ) V is 1 / (1 + γ) from the first state.
+#[test]
+fn the_reduction_has_the_bias_of_its_discount() {
+    let desk = Desk::new();
+    desk.write("cycle.csv", format!("{}0,0,1,1,1\n1,0,0,1,0\n", crate::textbook::HEADER));
+    let method = r#"{ kind = "reduction", iterations = 400, metrics = "gain_error" }"#;
+    let text = sweep(1, "'cycle.csv'", r#"{ kind = "kl", radius = 0.1 }"#, method);
+    assert_close(&[number(&desk.fits(&text)[0]["final_error"])], &[1.0 / 1.95 - 0.5], 1e-12);
+    desk.write("s.toml", format!("discount = 0.9\n{}", text.replace("gain_error", "q_error")));
+    desk.refuses("run s.toml", &["reduction is for average reward"]);
+}
+
+/// With certain transitions it is Halpern's iteration itself, which is written out here.
+#[test]
+fn without_noise_halpern_is_its_iteration_and_is_charged_its_batches() {
+    let desk = Desk::new();
+    desk.write("cycle.csv", format!("{}0,0,1,1,1\n1,0,0,1,0\n", crate::textbook::HEADER));
+    let mut q = [0.0; 2];
+    for k in 1..=5 {
+        q = [1.0 + q[1], q[0]].map(|backup| f64::from(k) / f64::from(k + 2) * backup);
+    }
+    let method = r#"{ kind = "halpern", iterations = 25 }"#;
+    let fit =
+        &desk.fits(&sweep(1, "'cycle.csv'", r#"{ kind = "contamination", radius = 0 }"#, method))
+            [0];
+    assert_close(&[number(&fit["final_error"])], &[(q[0] - q[1] - 0.5).abs()], 1e-12);
+    assert_eq!(fit["window_last"], 2.0 * f64::from(25 + 13 + 9 + 7 + 5));
+}
+
+#[test]
+fn the_reduction_and_halpern_reach_the_rate_in_q_and_in_the_gain() {
+    let methods = r#"{ kind = "reduction", iterations = 1048576, metrics = ["q_error", "gain_error"] },
+        { kind = "halpern", iterations = 8192, metrics = ["q_error", "gain_error"] }"#;
+    let fits =
+        fit_sweep(&sweep(128, "'ride-hailing'", r#"{ kind = "tv", radius = 0.13 }"#, methods)).fits;
+    assert_eq!(fits.len(), 4);
+    fits.iter().for_each(|fit| assert_verdict(fit, &[Consistent], ""));
+}
