@@ -1,5 +1,8 @@
 //! The one way into a [`Model`], so that every format gets the same checks.
 
+use std::sync::Arc;
+
+use super::next_rewards::Outcome;
 use super::{
     Layout, MAX_STATES, MAX_TRANSITIONS, Model, Names, NextRewards, Objective, Slots, SparseRows,
 };
@@ -95,26 +98,43 @@ impl ModelBuilder {
         state: usize,
         transitions: impl Iterator<Item = (usize, f64, f64)> + Clone,
     ) -> Result<()> {
+        let outcome =
+            |(next, probability, reward)| Outcome { next, probability, reward, lands: next };
+        self.action_with_outcomes(state, transitions.map(outcome))
+    }
+
+    pub(super) fn action_with_outcomes(
+        &mut self,
+        state: usize,
+        outcomes: impl Iterator<Item = Outcome> + Clone,
+    ) -> Result<()> {
         // Arrays often hold -inf or NaN where they mean that there is no such transition.
-        let given = transitions.filter(|&(_, p, reward)| p != 0.0 || reward >= -MAX_REWARD);
-        given.clone().try_for_each(|(.., reward)| check_reward(reward)).map_err(Error::Input)?;
+        let given = outcomes.filter(|own| own.probability != 0.0 || own.reward >= -MAX_REWARD);
+        given.clone().try_for_each(|own| check_reward(own.reward)).map_err(Error::Input)?;
         let row = self.rows();
-        let mean = mean_reward(given.clone().map(|(_, p, reward)| (p, reward)));
-        self.action(state, mean, given.clone().map(|(next, p, _)| (next, p)))?;
-        if self.rows() == row || given.clone().all(|(.., reward)| reward == mean) {
+        let mean = mean_reward(given.clone());
+        self.action(state, mean, given.clone().map(|own| (own.next, own.probability)))?;
+        if self.rows() == row || given.clone().all(|own| own.reward == mean) {
             return Ok(());
         }
         let mut given = Vec::from_iter(given);
-        given.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then(a.2.total_cmp(&b.2)));
+        given.sort_by(|a, b| {
+            a.next
+                .cmp(&b.next)
+                .then(b.probability.total_cmp(&a.probability))
+                .then(a.reward.total_cmp(&b.reward))
+        });
         let mut listed = Vec::new();
-        for repeats in given.chunk_by(|a, b| a.0 == b.0) {
-            self.check_state(repeats[0].0).map_err(Error::Input)?;
-            let reward = mean_reward(repeats.iter().map(|&(_, p, reward)| (p, reward)));
-            self.has_merged_rewards |= repeats.iter().any(|&(_, p, own)| p > 0.0 && own != reward);
-            listed.push((repeats[0].0, reward + 0.0));
+        for repeats in given.chunk_by(|a, b| a.next == b.next) {
+            self.check_state(repeats[0].next.max(repeats[0].lands)).map_err(Error::Input)?;
+            let reward = mean_reward(repeats.iter().copied()) + 0.0;
+            self.has_merged_rewards |=
+                repeats.iter().any(|own| own.probability > 0.0 && own.reward != reward);
+            listed.push(Outcome { reward, ..repeats[0] });
         }
-        self.rewards[row] = match listed.iter().all(|&(_, reward)| reward == listed[0].1) {
-            true => listed[0].1,
+        let is_plain = |own: &Outcome| own.reward == listed[0].reward && own.lands == own.next;
+        self.rewards[row] = match listed.iter().all(is_plain) {
+            true => listed[0].reward,
             false => self.next_rewards.push(row, self.transitions.row(row), &listed),
         };
         Ok(())
@@ -175,24 +195,29 @@ impl ModelBuilder {
             (!self.next_rewards.is_empty()).then(|| NEXT_REWARDS_NOTE.to_owned()),
             self.has_merged_rewards.then(|| MERGED_NOTE.to_owned()),
         ];
-        Ok(Model {
+        let transitions = Arc::new(self.transitions);
+        let model = Model {
             name: name.to_owned(),
             notes: notes.into_iter().flatten().collect(),
             layout: Layout::new(self.actions),
             rewards: self.rewards,
-            transitions: self.transitions.into(),
-            next_rewards: (!self.next_rewards.is_empty()).then(|| self.next_rewards.into()),
+            outcomes: transitions.clone(),
+            transitions,
+            next_rewards: None,
             objective: Objective::default(),
             names: Names::Ids { first_state: 0, actions: self.slots.of_row.clone() },
             slots: self.slots,
             distances: None,
-        })
+        };
+        Ok(model
+            .with_next_rewards((!self.next_rewards.is_empty()).then(|| self.next_rewards.into())))
     }
 }
 
-/// The mean of `(probability, reward)` pairs, exactly if all that can happen pay alike. If none can,
+/// The mean reward, exactly if all that can happen pay alike. If none can,
 /// it is the least.
-fn mean_reward(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
+fn mean_reward(outcomes: impl Iterator<Item = Outcome> + Clone) -> f64 {
+    let pairs = outcomes.map(|own| (own.probability, own.reward));
     let possible = pairs.clone().filter(|&(probability, _)| probability > 0.0);
     let Some((_, first)) = possible.clone().next() else {
         return pairs.map(|(_, reward)| reward).reduce(f64::min).unwrap_or(0.0);

@@ -8,21 +8,33 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::transitions::HEADINGS;
+use super::next_rewards::Outcome;
+use super::transitions::{HEADINGS, LANDS};
 use super::{Model, Names};
 
 impl Model {
-    /// Each next state that a table must list for `row`, with its probability and reward.
-    fn listed(&self, row: usize) -> Vec<(usize, [f64; 2])> {
-        let nominal = self.transitions.row(row);
+    /// Each outcome that a table must list for `row`.
+    fn listed(&self, row: usize) -> Vec<Outcome> {
+        let nominal = self.outcomes.row(row);
         let Some(rewards) = self.rewards_of(row) else {
-            return nominal.entries().map(|(next, p)| (next, [p, self.rewards[row]])).collect();
+            let plain = |(next, probability)| Outcome {
+                next,
+                probability,
+                reward: self.rewards[row],
+                lands: next,
+            };
+            return nominal.entries().map(plain).collect();
         };
-        let probability = |next: &u32| {
-            nominal.next.binary_search(next).map_or(0.0, |slot| nominal.probability[slot])
+        let outcome = |((next, lands, _), &reward): ((usize, usize, f64), &f64)| {
+            let slot = nominal.next.binary_search(&(next as u32));
+            Outcome {
+                next,
+                probability: slot.map_or(0.0, |slot| nominal.probability[slot]),
+                reward,
+                lands,
+            }
         };
-        let entry = |(next, &reward): (&u32, &f64)| (*next as usize, [probability(next), reward]);
-        rewards.next.iter().zip(rewards.reward).map(entry).collect()
+        rewards.listed().zip(rewards.reward).map(outcome).collect()
     }
 
     /// Writes the transition table as Parquet. Reading it back gives the same bits.
@@ -35,10 +47,12 @@ impl Model {
             .zip(first..)
             .flat_map(|(rows, state)| rows.map(move |row| (state, row)));
         let mut records = rows.flat_map(|(state, row)| {
-            self.listed(row).into_iter().map(move |(next, numbers)| {
-                ([state, self.action_number(row), first + next].map(|id| id as i32), numbers)
+            self.listed(row).into_iter().map(move |own| {
+                let ids = [state, self.action_number(row), first + own.next, first + own.lands];
+                (ids.map(|id| id as i32), [own.probability, own.reward])
             })
         });
+        let has_restarts = self.next_rewards.as_ref().is_some_and(|own| own.has_restarts());
         let mut next_batch = || {
             let chunk: Vec<_> = records.by_ref().take(1 << 16).collect();
             let id = |at: usize| {
@@ -48,8 +62,10 @@ impl Model {
                 Arc::new(Float64Array::from_iter_values(chunk.iter().map(|r| r.1[at]))) as ArrayRef
             };
             let columns = [id(0), id(1), id(2), real(0), real(1)];
-            RecordBatch::try_from_iter(HEADINGS.into_iter().zip(columns))
-                .map_err(std::io::Error::other)
+            RecordBatch::try_from_iter(
+                HEADINGS.into_iter().zip(columns).chain(has_restarts.then(|| (LANDS, id(3)))),
+            )
+            .map_err(std::io::Error::other)
         };
         let mut batch = next_batch()?;
         let snappy = WriterProperties::builder().set_compression(Compression::SNAPPY).build();

@@ -59,6 +59,8 @@ pub struct Model {
     layout: Layout,
     rewards: Vec<f64>,
     transitions: Arc<SparseRows>,
+    /// The same, but with the endings of an episode kept apart where they pay differently.
+    outcomes: Arc<SparseRows>,
     next_rewards: Option<Arc<NextRewards>>,
     objective: Objective,
     names: Names,
@@ -125,9 +127,28 @@ impl Model {
         self.next_rewards.as_ref()?.of(row)
     }
 
-    /// The same model with these extras on top of its rewards.
+    /// The centre of each row's ball, and what is sampled. These are its transitions, unless endings
+    /// of an episode that restart alike pay differently.
+    pub(crate) fn outcomes(&self) -> &SparseRows {
+        &self.outcomes
+    }
+
+    /// The same model, which has none yet, with these extras on top of its rewards.
     pub(crate) fn with_next_rewards(self, next_rewards: Option<Arc<NextRewards>>) -> Self {
-        Self { next_rewards, ..self }
+        let restarts = next_rewards.as_ref().filter(|own| own.has_restarts());
+        let transitions =
+            restarts.map_or(self.transitions, |own| own.landings(&self.outcomes).into());
+        Self { next_rewards, transitions, ..self }
+    }
+
+    /// The same model with each reward replaced by its mean over the next state.
+    pub(crate) fn with_mean_rewards(self) -> Result<Self> {
+        let mut builder = ModelBuilder::new(self.layout.states())?;
+        for (row, (&reward, next)) in self.rewards.iter().zip(self.transitions.iter()).enumerate() {
+            builder.action(self.layout.locate(row).0, reward, next.entries())?;
+        }
+        let Self { transitions, outcomes, .. } = builder.finish("")?;
+        Ok(Self { transitions, outcomes, next_rewards: None, ..self })
     }
 
     /// What the agent maximises.
@@ -154,7 +175,7 @@ impl Model {
     /// A fingerprint of the rewards and transitions, whatever file they came from.
     pub fn digest(&self) -> Digest {
         let actions = (0..self.layout.states()).map(|s| self.layout.rows_of(s).len() as u64);
-        let digest = self.transitions.digest().with_words(actions).with_numbers(&self.rewards);
+        let digest = self.outcomes.digest().with_words(actions).with_numbers(&self.rewards);
         self.next_rewards.as_ref().map_or(digest, |own| own.digest(digest))
     }
 }

@@ -1,10 +1,11 @@
 //! The transition table of CRAAM and MDPs.jl: one record per state, action and next state.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
 use super::builder::{check_probability, check_reward, no_action};
+use super::next_rewards::Outcome;
 use super::{MAX_STATES, Model, ModelBuilder, Names, Slots, extremes};
 use crate::input::{InputTable, TableSource, Wanted};
 use crate::{Error, Result};
@@ -12,6 +13,8 @@ use crate::{Error, Result};
 /// The columns that every table has.
 pub(super) const HEADINGS: [&str; 5] =
     ["idstatefrom", "idaction", "idstateto", "probability", "reward"];
+/// The state that play goes on from, where that is not `idstateto`.
+pub(super) const LANDS: &str = "idrestart";
 /// Any of these marks the transitions that end an episode.
 pub(super) const ENDINGS: [&str; 6] =
     ["done", "dones", "is_done", "terminated", "terminal", "is_terminal"];
@@ -30,6 +33,7 @@ pub struct Reading {
 fn read(source: TableSource, name: &str, reading: Reading) -> Result<Model> {
     let mut wanted = HEADINGS.map(Wanted::numbers).to_vec();
     wanted.push(Wanted::numbers("idoutcome").optional());
+    wanted.push(Wanted::numbers(LANDS).optional());
     wanted.extend(ENDINGS.map(|heading| Wanted::labels(heading).optional()));
     let table = InputTable::read(source, &wanted)?;
     let ((from, to), (action, checked)) = rayon::join(
@@ -37,19 +41,21 @@ fn read(source: TableSource, name: &str, reading: Reading) -> Result<Model> {
         || rayon::join(|| ids(&table, "idaction"), || check_values(&table)),
     );
     let from = from?;
-    let mut to = to?;
+    let to = to?;
+    let mut lands =
+        Some(ids(&table, LANDS)?).filter(|own| !own.is_empty()).unwrap_or_else(|| to.clone());
     let action = action?;
     let () = checked?;
     let probability = table.numbers("probability");
     let reward = table.numbers("reward");
-    let first_state = u32::from(!from.contains(&0) && !to.contains(&0));
+    let first_state = u32::from(!from.contains(&0) && !to.contains(&0) && !lands.contains(&0));
     let mut records = records_of(&table, reading.outcome)?;
-    let restart_note = restart_episodes(&table, &records, reading.restart, &from, &mut to)?;
-    let states = count_states(&table, &records, &from, &to, first_state)?;
+    let restart_note = restart_episodes(&table, &records, reading.restart, &from, &mut lands)?;
+    let states = count_states(&table, &records, &from, &lands, first_state)?;
 
     // Sorting by every key makes the sums below independent of the file's order.
     let key = |&record: &u32| (from[record as usize], action[record as usize]);
-    records.par_sort_by_key(|record| (key(record), to[*record as usize]));
+    records.par_sort_by_key(|record| (key(record), lands[*record as usize], to[*record as usize]));
 
     let locate = |error: Error| error.within(source.name().display());
     let mut builder = ModelBuilder::new(states).map_err(locate)?;
@@ -58,9 +64,20 @@ fn read(source: TableSource, name: &str, reading: Reading) -> Result<Model> {
     for row in records.chunk_by(|a, b| key(a) == key(b)) {
         let (state, id) = key(&row[0]);
         let row = row.iter().map(|&record| record as usize);
-        let next =
-            row.clone().map(|at| ((to[at] - first_state) as usize, probability[at], reward[at]));
-        builder.action_with_rewards((state - first_state) as usize, next).map_err(|problem| {
+        let outcome = |at: usize| Outcome {
+            next: (to[at] - first_state) as usize,
+            probability: probability[at],
+            reward: reward[at],
+            lands: (lands[at] - first_state) as usize,
+        };
+        let outcomes = row.clone().map(outcome);
+        let added =
+            keeps_endings_apart(outcomes.clone(), states, first_state).and_then(|is_apart| {
+                let merged =
+                    |own: Outcome| if is_apart { own } else { Outcome { next: own.lands, ..own } };
+                builder.action_with_outcomes((state - first_state) as usize, outcomes.map(merged))
+            });
+        added.map_err(|problem| {
             table.refuse(row.min().unwrap_or(0), format!("state {state}, action {id}: {problem}"))
         })?;
         listed.push(((state - first_state) as usize, id));
@@ -78,6 +95,38 @@ fn read(source: TableSource, name: &str, reading: Reading) -> Result<Model> {
             .then(|| format!("columns not used: {}", table.ignored.join(", "))),
     );
     Ok(model)
+}
+
+/// Whether a row, sorted by where its outcomes land, has some that land alike and pay differently,
+/// and that their own next states tell apart.
+fn keeps_endings_apart(
+    row: impl Iterator<Item = Outcome> + Clone,
+    states: usize,
+    first_state: u32,
+) -> Result<bool> {
+    let possible = row.clone().filter(|own| own.probability > 0.0);
+    let differ =
+        |(a, b): (Outcome, Outcome)| a.lands == b.lands && a.next != b.next && a.reward != b.reward;
+    if !possible.clone().zip(possible.skip(1)).any(differ) {
+        return Ok(false);
+    }
+    let mut landings = BTreeMap::new();
+    for own in row {
+        let state = own.next + first_state as usize;
+        let remedy = if own.next >= states {
+            format!("give state {state} an action that ends the episode")
+        } else if *landings.entry(own.next).or_insert(own.lands) != own.lands {
+            format!(
+                "state {state} is reached both with and without an ending; give the ending a state of its own"
+            )
+        } else {
+            continue;
+        };
+        return Err(Error::Input(format!(
+            "its endings pay differently, so nature must tell them apart; {remedy}"
+        )));
+    }
+    Ok(true)
 }
 
 /// Gives an id the same slot in every state, unless so few states share ids that most would be

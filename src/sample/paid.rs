@@ -23,11 +23,11 @@ impl ByTransition {
     pub fn of(model: &Model, spare: u32) -> Option<Self> {
         let rewards = model.next_rewards()?.clone();
         let mut rows = SparseRows::default();
-        let mut arrivals = Vec::with_capacity(model.transitions().entries());
-        for (row, nominal) in model.transitions().iter().enumerate() {
+        let mut arrivals = Vec::with_capacity(model.outcomes().entries());
+        for (row, nominal) in model.outcomes().iter().enumerate() {
             for (next, probability) in nominal.entries() {
                 rows.push(arrivals.len(), probability);
-                arrivals.push((next, rewards.of(row).map_or(0.0, |own| own.extra(next))));
+                arrivals.push(rewards.of(row).map_or((next, 0.0), |own| own.arrival(next)));
             }
             rows.end_row();
         }
@@ -94,8 +94,8 @@ impl<'a> Paid<'a> {
         let mut listed = Lanes::splat(f64::INFINITY);
         let mut unlisted = listed;
         let mut from = 0;
-        for (next, extra) in rewards.listed() {
-            listed = listed.min(extra + v[next]);
+        for (next, lands, extra) in rewards.listed() {
+            listed = listed.min(extra + v[lands]);
             unlisted = self.minima.lower(unlisted, from..next);
             from = next + 1;
         }

@@ -57,7 +57,7 @@ impl Simulator {
     /// enough to test.
     pub fn with_spare_draws(model: &Model, spare: u32) -> Self {
         let by_transition = ByTransition::of(model, spare).map(Box::new);
-        Self { by_transition, ..Self::of_rows(model.transitions(), model.layout().states(), spare) }
+        Self { by_transition, ..Self::of_rows(model.outcomes(), model.layout().states(), spare) }
     }
 
     pub(super) fn of_rows(rows: &SparseRows, states: usize, spare: u32) -> Self {

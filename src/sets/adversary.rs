@@ -71,7 +71,7 @@ impl<'a> Adversary<'a> {
     /// The support function of one of `model`'s rows.
     #[inline]
     pub fn of<'b>(&'b self, model: &'b Model, row: usize) -> Support<'b> {
-        self.paying(model.transitions().row(row), model.rewards_of(row))
+        self.paying(model.outcomes().row(row), model.rewards_of(row))
     }
 
     /// The support function around `row`, whose transitions pay these extras.
@@ -95,9 +95,9 @@ impl<'a> Adversary<'a> {
         let unlisted = Some(self.lowest)
             .filter(is_unlisted)
             .or_else(|| self.ranking.get_or_init(ranking).iter().copied().find(is_unlisted));
-        let candidates = rewards.listed().chain(unlisted.map(|state| (state, rewards.unlisted())));
-        let worth = |&(state, extra): &(usize, f64)| self.v[state] + extra;
-        candidates.min_by(|a, b| worth(a).total_cmp(&worth(b))).map_or(0, |(state, _)| state)
+        let listed = rewards.listed().map(|(next, lands, extra)| (next, self.v[lands] + extra));
+        let unlisted = unlisted.map(|state| (state, self.v[state] + rewards.unlisted()));
+        listed.chain(unlisted).min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(state, _)| state)
     }
 
     /// That of each row in turn.
@@ -160,7 +160,9 @@ impl<'a> Support<'a> {
             }
             _ => {
                 let mut mean = 0.0;
-                self.worst(|state, probability| mean += probability * (values.of(state) - origin));
+                self.worst_outcomes(|state, probability| {
+                    mean += probability * (values.of(state) - origin)
+                });
                 mean
             }
         }
@@ -169,6 +171,13 @@ impl<'a> Support<'a> {
     /// Calls `put(state, probability)` for each piece of a distribution that attains σ(V).
     #[inline]
     pub fn worst(self, mut put: impl FnMut(usize, f64)) {
+        let lands = |next| self.values.rewards.map_or(next, |rewards| rewards.arrival(next).0);
+        self.worst_outcomes(|next, probability| put(lands(next), probability));
+    }
+
+    /// The same before any outcome has landed.
+    #[inline]
+    pub(crate) fn worst_outcomes(self, mut put: impl FnMut(usize, f64)) {
         let Self { row, values, nature } = self;
         match nature.structure {
             _ if nature.is_point => row.entries().for_each(|(next, p)| put(next, p)),
@@ -181,7 +190,7 @@ impl<'a> Support<'a> {
     pub(crate) fn extra(self) -> f64 {
         let Some(rewards) = self.values.rewards else { return 0.0 };
         let mut mean = 0.0;
-        self.worst(|state, probability| mean += probability * rewards.extra(state));
+        self.worst_outcomes(|next, probability| mean += probability * rewards.arrival(next).1);
         mean
     }
 

@@ -23,7 +23,9 @@ impl<'a> Values<'a> {
     /// What it is worth to arrive at `state`.
     #[inline]
     pub fn of(self, state: usize) -> f64 {
-        self.rewards.map_or(self.v[state], |rewards| self.v[state] + rewards.extra(state))
+        let Some(rewards) = self.rewards else { return self.v[state] };
+        let (lands, extra) = rewards.arrival(state);
+        self.v[lands] + extra
     }
 
     /// A state that is worth least, whether or not the row reaches it.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Sweep;
 use crate::Result;
-use crate::model::{Objective, Policy};
+use crate::model::{ModelSource, Objective, Policy};
 use crate::sets::{KINDS, UncertaintySet};
 use crate::store::{CellRecord, Folder, Manifest};
 use crate::theory::Instance;
@@ -18,10 +18,9 @@ pub(crate) fn recall_hardness(folder: &Folder, manifest: &mut Manifest) {
         return;
     }
     let Ok(sweep) = Sweep::read(&folder.root().join("record/sweep.toml")) else { return };
-    for model in sweep.models.iter().filter_map(|source| source.load(Objective::AverageReward).ok())
-    {
-        // Those formats were written when a reward became its mean over the next state.
-        let model = Arc::new(model.with_next_rewards(None));
+    // Those formats were written when a reward became its mean over the next state.
+    let load = |source: &ModelSource| source.load(Objective::AverageReward)?.with_mean_rewards();
+    for model in sweep.models.iter().filter_map(|source| load(source).ok()).map(Arc::new) {
         let set = |settings| {
             UncertaintySet::from_settings(settings, &KINDS, &model, &|name| sweep.inputs.find(name))
         };

@@ -1,6 +1,6 @@
 //! Rewards that depend on the next state.
 
-use slopewise::model::Model;
+use slopewise::model::{Model, Objective, Reading};
 
 use crate::support::{
     DIVERGENCES, Desk, THREE_SETS, assert_close, number, numbers, options_of, sweep, wider_cases,
@@ -86,4 +86,37 @@ fn learners_reach_the_answer_under_every_set() {
     let plug_in = r#"{ kind = "plug-in", iterations = 1073741824 }"#;
     let fits = desk.fits(&sweep(8, r#""m.csv""#, &sets, plug_in));
     assert!(fits.iter().all(|fit| number(&fit["final_error"]) < 1e-3), "{fits:?}");
+}
+
+/// A bet wins or loses 1 and ends the episode. Staying out costs 0.1.
+#[test]
+fn endings_that_restart_alike_are_still_natures_to_choose() {
+    let desk = Desk::new();
+    let bet = "idstatefrom,idaction,idstateto,probability,reward,done\n\
+        0,0,1,0.5,1,1\n0,0,2,0.5,-1,1\n0,1,0,1,-0.1,0\n";
+    desk.write("short.csv", bet).write("bet.csv", format!("{bet}1,0,1,1,0,1\n2,0,2,1,0,1\n"));
+    desk.refuses(
+        "solve short.csv --restart 0 --set kl --radius 0.1",
+        &["line 2", "give state 1 an action"],
+    );
+    let reading = Reading { restart: Some(0), ..Reading::default() };
+    let model =
+        Model::load_with(desk.path("bet.csv").to_str().unwrap(), reading, Objective::AverageReward);
+    model.unwrap().write_parquet(std::fs::File::create(desk.path("bet.parquet")).unwrap()).unwrap();
+    for (set, worth) in
+        [("tv --support nominal", -0.5), ("chi2", -0.5), ("tv", -0.5), ("contamination", -0.25)]
+    {
+        for file in ["bet.csv --restart 0", "bet.parquet"] {
+            let solved = desk.json(&format!("solve {file} --set {set} --radius 0.25"));
+            assert_close(
+                &[number(&solved["gain"]), number(&solved["q"][0][0])],
+                &[-0.1, worth + 0.1],
+                1e-12,
+            );
+        }
+    }
+    let methods = r#"{ kind = ["q-learning", "plug-in"], iterations = 16384 }"#;
+    let fits =
+        desk.fits(&sweep(8, "'bet.parquet'", &format!("{THREE_SETS}, {DIVERGENCES}"), methods));
+    assert!(fits.iter().all(|fit| (1e-4..0.05).contains(&number(&fit["final_error"]))), "{fits:?}");
 }

@@ -220,15 +220,15 @@ impl Solver<'_> {
         let model = self.problem.model;
         let mut size = (model.rewards()[row] - self.centre).abs() + self.drag * self.v[state].abs();
         let mut add = |next: usize, p: f64| {
-            let values = self.v[next].abs() + self.v[state].abs();
-            size += match model.rewards_of(row) {
-                Some(rewards) => p * (values + rewards.extra(next).abs()),
-                None if next == state => 0.0,
-                None => p * values,
-            };
+            let arrival = model.rewards_of(row).map(|rewards| rewards.arrival(next));
+            let (lands, extra) = arrival.unwrap_or((next, 0.0));
+            if arrival.is_some() || next != state {
+                size += p * (self.v[lands].abs() + self.v[state].abs() + extra.abs());
+            }
         };
-        model.transitions().row(row).entries().for_each(|(next, p)| add(next, p));
-        self.nature.of(model, row).worst(add);
+        let support = self.nature.of(model, row);
+        support.row.entries().for_each(|(next, p)| add(next, p));
+        support.worst_outcomes(add);
         ROUNDING * size
     }
 }
