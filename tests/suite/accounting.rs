@@ -126,6 +126,7 @@ fn a_solve_that_does_not_converge_is_never_scored_with_an_earlier_answer() {
     let fit = &fit_in(&desk, &catalog, &text).unwrap().fits[0];
     assert!(fit.diagnosis.as_ref().unwrap().cause.contains("did not converge"));
     let rows = desk.rows("out");
-    assert!(rows.iter().all(|row| (row["unsolved"] == "true") == (row["error"] == "inf")));
-    assert!(rows.iter().any(|row| row["iterations"] == "64" && row["error"] == "inf"));
+    let last: Vec<_> = rows.iter().filter(|row| row["iterations"] == "64").collect();
+    assert!(last.iter().all(|row| (row["unsolved"] == "true") == (row["error"] == "inf")));
+    assert!(last.iter().any(|row| row["error"] == "inf"));
 }

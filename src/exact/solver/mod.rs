@@ -23,9 +23,9 @@ mod multichain;
 use super::chain::Chain;
 use super::linear::LinearSolver;
 use super::{Problem, Solution, graph, parallel};
-use crate::Result;
 use crate::model::{Policy, ROUNDING, RowRewards, best_rewards, extremes, span};
 use crate::sets::{Adversary, Support};
+use crate::{Error, Result};
 
 /// λ for each stage. The later ones are for chains that take longer than 1/λ steps to mix.
 const DISCOUNTS: [f64; 10] = [1e-9, 1e-9, 1e-12, 1e-12, 1e-14, 1e-14, 1e-15, 1e-15, 1e-15, 1e-15];
@@ -116,6 +116,9 @@ impl<'a> Solver<'a> {
         let mut q = self.advantage.clone();
         for (rows, value) in self.problem.model.layout().by_state().zip(&v) {
             q[rows].iter_mut().for_each(|q| *q += value - gain);
+        }
+        if q.iter().any(|own| own.is_nan()) {
+            return Err(Error::Failure("the set gave a worst case that is not a number".into()));
         }
         let policy = match policy {
             None if self.rounding.is_empty() => self.first_best_actions(),
