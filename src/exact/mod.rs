@@ -159,6 +159,16 @@ impl<'a> Problem<'a> {
             .map(|time| time.value)
     }
 
+    /// The number of closed classes in that chain.
+    pub(crate) fn closed_classes(self, solution: &Solution) -> usize {
+        graph::closed_classes(
+            self.model.layout(),
+            &self.worst_rows(&solution.v),
+            Some(&solution.policy),
+        )
+        .len()
+    }
+
     /// How `solution` moves with the rewards, while its policy and nature's reply stay as they are.
     pub(crate) fn response(self, solution: &Solution) -> Response {
         Response::new(self.chain(solution), self.model.objective())

@@ -6,7 +6,7 @@ use super::Fit;
 use crate::stats::Verdict;
 
 /// Per fit, its ε. All fits of a metric share one, unless their models' errors are of such
-/// different sizes that some would meet it from the start. Then each model has its own.
+/// different sizes that some would meet it from the start. Then each model and discount has its own.
 pub(super) fn shared_epsilons(fits: &[Fit]) -> Vec<Option<f64>> {
     let mut epsilons = vec![None; fits.len()];
     for of_metric in groups(0..fits.len(), |at| &fits[at].metric) {
@@ -19,7 +19,13 @@ pub(super) fn shared_epsilons(fits: &[Fit]) -> Vec<Option<f64>> {
                 .any(|at| !has_larger(at))
         };
         let is_split = choose(fits, &of_metric).is_some_and(is_trivial);
-        let model = |at: usize| fits[at].record.as_ref().filter(|_| is_split).map(|own| &own.model);
+        let model = |at: usize| {
+            fits[at]
+                .record
+                .as_ref()
+                .filter(|_| is_split)
+                .map(|own| (&own.model, own.discount.map(f64::to_bits)))
+        };
         for group in groups(of_metric.iter().copied(), model) {
             let epsilon = choose(fits, &group);
             group.into_iter().for_each(|at| epsilons[at] = epsilon);

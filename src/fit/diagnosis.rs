@@ -77,7 +77,7 @@ impl Case<'_> {
             ),
             false => because(
                 "every replica reached the exact answer, so there is no slope to fit",
-                "use a model whose transitions are random",
+                "use a smaller radius, or a model whose transitions are random",
             ),
         }
     }
@@ -158,6 +158,7 @@ impl Case<'_> {
         let known = match self.fit.analysis.unsettled {
             Some(Unsettled::Floor) => self.floor(),
             _ if self.fit.expected.is_step_too_small => self.small_step(),
+            Some(Unsettled::Onset) => self.slow_averaging().or_else(|| Some(self.onset())),
             Some(Unsettled::RareEvent) => self.rare_event(),
             Some(Unsettled::Unsolved) => Some(format!(
                 "rare events: {} had no exact answer, some within the window, because transitions \
@@ -214,6 +215,15 @@ impl Case<'_> {
             significant(self.fit.expected.transient.at(start.budget), 2),
             significant(start.error.value, 2),
             penalty.unwrap_or_default()
+        )
+    }
+
+    fn onset(&self) -> String {
+        format!(
+            "a transient: on a problem that forgets its start this slowly, this learner reaches its \
+             rate after about {} iterations, and the window starts at {}",
+            significant(self.fit.expected.onset, 2),
+            self.start().budget
         )
     }
 

@@ -80,7 +80,11 @@ pub(super) fn to_settle(fit: &Fit) -> String {
     }
     if changes.is_empty() && is_beyond_cap && allotment.max_estimates > 0.0 {
         if needed > MAX_ITERATIONS as f64 {
-            return "no run of this learner is long enough; set kind = \"plug-in\", or a larger radius".into();
+            let easier =
+                if record.discount.is_some() { "a smaller discount" } else { "a larger radius" };
+            return format!(
+                "no run of this learner is long enough; set kind = \"plug-in\", or {easier}"
+            );
         }
         changes.top.push(format!("max_estimates = {}", significant(cap_for(record, needed), 2)));
     }

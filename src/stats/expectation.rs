@@ -25,6 +25,8 @@ pub struct Expectation {
     pub is_misdirected: bool,
     /// The error of a run without noise.
     pub transient: Transient,
+    /// The iterations before which the learner cannot be at its rate, on a chain this slow.
+    pub onset: f64,
     /// The mean iterations between two of the rare events that make much of the noise.
     pub rare_wait: f64,
     /// Whether the run was known to need more work than it was allowed.
@@ -83,9 +85,9 @@ impl Expectation {
     }
 
     /// The iterations that put the whole window where the transient is at most this `share` of the
-    /// noise, and each replica has met the rare event this many `times`.
+    /// noise, the rate has set in, and each replica has met the rare event this many `times`.
     pub fn iterations_needed(&self, share: f64, times: f64) -> f64 {
         let faded = if self.noise_prevails() { self.transient_fades(share) } else { 0.0 };
-        WINDOW * faded.max(times * self.rare_wait)
+        WINDOW * faded.max(times * self.rare_wait).max(self.onset)
     }
 }

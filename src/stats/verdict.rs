@@ -73,6 +73,8 @@ pub enum Unsettled {
     Unsolved,
     /// A run without noise has much of the error.
     Transient,
+    /// The learner is known to reach its rate only later.
+    Onset,
     /// The step is known to end in a slower rate than this.
     SmallStep,
     /// The slope changes within the window.
@@ -134,6 +136,7 @@ impl Evidence<'_> {
         let signs = [
             (Unsettled::Floor, self.sees_floor() || expected.is_misdirected),
             (Unsettled::SmallStep, expected.is_step_too_small && !is_slower),
+            (Unsettled::Onset, self.curves.budgets[self.window.start] < expected.onset),
             (Unsettled::Transient, self.sees_transient() && !is_the_rate),
             (Unsettled::Unsolved, unsolved.iter().any(|&count| count > 0)),
             (Unsettled::RareEvent, self.misses_rare_event()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::examine::Examiner;
 use super::method::Method;
 use crate::digest::Digest;
-use crate::learn::{Metric, Step, Target, Task};
+use crate::learn::{Convergence, Metric, Step, Target, Task};
 use crate::model::Policy;
 use crate::sample::Needs;
 use crate::sets::Ball;
@@ -73,6 +73,18 @@ impl Cell {
         let discount = method.objective.discount();
         let identity =
             discount.map_or(identity, |own| identity.with("discount").with_numbers(&[own]));
+        let mut notes = instance.model.notes.clone();
+        // Other learners that keep a penalty show it as a transient.
+        let keeps_penalty = method.learner.convergence() == Convergence::BiasLikeNoise
+            && method.metrics.contains(&Metric::QError)
+            && !method.forgets_penalties()
+            && instance.softened(&truth).is_some();
+        notes.extend(keeps_penalty.then(|| {
+            format!(
+                "{}'s q_error is that of a penalised action; write -inf to leave the action out",
+                method.algorithm.name
+            )
+        }));
         let record = CellRecord {
             id: String::new(),
             key: String::new(),
@@ -84,7 +96,7 @@ impl Cell {
             policy: method.policy.clone().filter(|_| method.target == Target::Evaluation),
             problem,
             settings,
-            notes: instance.model.notes.clone(),
+            notes,
             metrics: method.metrics.clone(),
             replicas: 0,
             allotment: Allotment::default(),

@@ -14,7 +14,10 @@ use crate::sets::Adversary;
 use crate::simd::Lanes;
 use crate::stats::{self, Expectation, Transient};
 use crate::store::{Diagnostics, Theory};
-use crate::theory::{self, Instance, Judge, Rehearsal, Truth, Variances, level_for};
+use crate::theory::{self, Excess, Instance, Judge, Rehearsal, Truth, Variances, level_for};
+
+/// A bias of order 1 / √T is within a third of its limit once √T is this many times 1 / gap.
+const RELAXATIONS: f64 = 6.0;
 
 pub(super) struct Examiner<'a> {
     pub cell: &'a Cell,
@@ -170,6 +173,7 @@ impl<'a> Examiner<'a> {
         let rare = theory::rare_event(&self.solved, &self.answer.next_values)
             .filter(|_| !self.is_noiseless());
         let floors = self.floors()?;
+        let onset = self.onset();
         let is_step_too_small = self.is_step_too_small()?;
         let expectation = |(at, transient): (usize, Transient)| Expectation {
             constant: limit.and_then(|limit| self.constant(limit, metrics[at])),
@@ -180,6 +184,7 @@ impl<'a> Examiner<'a> {
             floor: floors[at],
             is_misdirected: !self.method.is_robust && floors[at] > 0.0,
             transient,
+            onset,
             rare_wait: rare
                 .map_or(0.0, |own| (1.0 / own.probability / self.batch_size()).min(f64::MAX)),
             is_capped: false,
@@ -196,6 +201,18 @@ impl<'a> Examiner<'a> {
             _ => rehearsal.transients(&noises),
         };
         Ok(transients.into_iter().enumerate().map(expectation).collect())
+    }
+
+    /// See [`Expectation::onset`].
+    fn onset(&self) -> f64 {
+        let relaxation = || (1.0 / self.solved.gap(&self.answer, true).value).clamp(1.0, 1e15);
+        match self.method.learner.convergence() {
+            Convergence::BiasLikeNoise => (RELAXATIONS * relaxation()).powi(2),
+            Convergence::Averaged { exponent } => {
+                Excess::of_averaging(exponent, 1.0 / relaxation()).onset()
+            }
+            _ => 0.0,
+        }
     }
 
     /// Each metric with its rough T E[error²]: the limit's, or else a tuned step's if that is known
@@ -248,10 +265,17 @@ impl<'a> Examiner<'a> {
     /// The place of the largest of some true `values`, and the error that rounding hides there, if
     /// that is far more than it hides in any ordinary one.
     fn hidden(&self, values: &[f64]) -> Option<(usize, f64)> {
+        let model = &self.cell.instance.model;
+        let ordinary = model
+            .rewards()
+            .iter()
+            .map(|own| own.abs())
+            .filter(|&own| own > 0.0)
+            .fold(f64::MAX, f64::min);
+        let ordinary = 1e-15 * ordinary * model.objective().horizon().unwrap_or(1.0);
         let sizes = values.iter().map(|value| ROUNDING * value.abs()).enumerate();
-        sizes
-            .max_by(|a, b| a.1.total_cmp(&b.1))
-            .filter(|&(_, hidden)| hidden > 1e4 * self.cell.truth.resolution)
+        let largest = sizes.max_by(|a, b| a.1.total_cmp(&b.1));
+        largest.filter(|&(_, hidden)| hidden > 1e4 * self.cell.truth.resolution.max(ordinary))
     }
 
     fn error_of(&self, solution: &Solution, metric: Metric) -> Result<f64> {

@@ -128,8 +128,11 @@ impl Examiner<'_> {
             Metric::QError => self.method.estimates(1) as f64,
         };
         let per_sweep = self.solved.model.layout().rows() as f64 * self.rule().mean_samples();
-        Some(passes * per_sweep * limit.noise.of(metric))
-            .filter(|own| limit.is_exact && own.is_normal())
+        Some(passes * per_sweep * limit.noise.of(metric)).filter(|own| {
+            limit.is_exact
+                && own.is_normal()
+                && limit.noise.of(metric).sqrt() > self.answer.resolution
+        })
     }
 
     /// The least limit that any learner could have on the cell's problem.

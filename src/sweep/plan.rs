@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::allot::{Allotter, Candidate};
@@ -131,6 +132,11 @@ impl Plan {
             make_cells(&drafts, sweep.algorithms.len(), &Allotter::new(sweep, earlier), watcher);
         let (cells, failures) = sort_out(outcomes)?;
         failures.iter().for_each(|failure| watcher.note(&format!("leaving out {failure}")));
+        let own_notes = cells.iter().flat_map(|cell| {
+            let own = &cell.record.notes[cell.instance.model.notes.len()..];
+            own.iter().map(|note| format!("{}: {note}", cell.record.model))
+        });
+        own_notes.collect::<IndexSet<_>>().iter().for_each(|note| watcher.note(note));
         let manifest = Manifest {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -289,7 +295,7 @@ fn sort_out(outcomes: Vec<Result<Cell>>) -> Result<(Vec<Cell>, Vec<String>)> {
 fn resident_bytes(model: &Model, sets: usize) -> u64 {
     let layout = model.layout();
     let distances = model.distances().map_or(0, |own| own.states().pow(2));
-    let per_set = 32 * layout.rows() + 10 * distances;
+    let per_set = 64 * layout.rows() + 10 * distances;
     (12 * model.transitions().entries() + 28 * layout.rows() + 8 * distances + sets * per_set)
         as u64
 }

@@ -62,6 +62,12 @@ impl Excess {
         Self((0..64).map(ratio).collect())
     }
 
+    /// The first power of two at which the error has half of its limit.
+    pub fn onset(&self) -> f64 {
+        let doublings = self.0.iter().take_while(|&&ratio| ratio < 0.5).count();
+        libm::scalbn(1.0, doublings as i32)
+    }
+
     /// The largest share by which the two differ between these numbers of iterations.
     pub fn between(&self, first: f64, last: f64) -> f64 {
         let ratios = self.0.iter().take(doubling(last) + 1).skip(doubling(first));

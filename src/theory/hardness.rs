@@ -74,9 +74,11 @@ impl Hardness {
     }
 }
 
-/// The span of V*, unless there are several V* or none. Only small models are tested for several.
+/// The span of V*, unless there are several V* or none.
 fn optimal_span(instance: &Instance) -> Option<f64> {
     let optimum = instance.optimum().ok()?;
-    let is_large = instance.model.layout().states() > Approximation::DENSE_STATES;
-    (is_large || instance.require_unique(&optimum).is_ok()).then(|| span(&optimum.solution.v))
+    // The full test takes two more solves, which a large model is spared if its chain passes.
+    let is_unique = instance.model.layout().states() > Approximation::DENSE_STATES
+        && instance.problem().closed_classes(&optimum.solution) == 1;
+    (is_unique || instance.require_unique(&optimum).is_ok()).then(|| span(&optimum.solution.v))
 }

@@ -158,8 +158,9 @@ impl Instance {
         if metric == Metric::PolicyGap {
             return None;
         }
-        Some(self.model.layout().rows() as f64 * self.least_noise(truth)?.of(metric))
-            .filter(|own| own.is_normal())
+        let noise = self.least_noise(truth)?.of(metric);
+        (noise.is_normal() && noise.sqrt() > truth.resolution)
+            .then(|| self.model.layout().rows() as f64 * noise)
     }
 
     /// The step for Q-learning if `truth` is the optimum, and otherwise for its policy's critic.

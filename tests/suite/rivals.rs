@@ -198,9 +198,30 @@ fn without_noise_halpern_is_its_iteration_and_is_charged_its_batches() {
 #[test]
 fn the_reduction_and_halpern_reach_the_rate_in_q_and_in_the_gain() {
     let methods = r#"{ kind = "reduction", iterations = 1048576, metrics = ["q_error", "gain_error"] },
-        { kind = "halpern", iterations = 8192, metrics = ["q_error", "gain_error"] }"#;
-    let fits =
-        fit_sweep(&sweep(128, "'ride-hailing'", r#"{ kind = "tv", radius = 0.13 }"#, methods)).fits;
+        { kind = "halpern", iterations = 65536, metrics = ["q_error", "gain_error"] }"#;
+    let fits = fit_sweep(&sweep(
+        128,
+        "'ride-hailing'",
+        r#"{ kind = "contamination", radius = 0.1 }"#,
+        methods,
+    ))
+    .fits;
     assert_eq!(fits.len(), 4);
     fits.iter().for_each(|fit| assert_verdict(fit, &[Consistent], ""));
+}
+
+#[test]
+fn halpern_is_unsettled_until_its_steps_outlast_the_horizon() {
+    let text = sweep(
+        64,
+        "'ride-hailing'",
+        r#"{ kind = "contamination", radius = 0.1 }"#,
+        r#"{ kind = "halpern", iterations = 4096 }"#,
+    );
+    let fit = &Desk::new().fits(&format!("discount = 0.9\n{text}"))[0];
+    assert!(
+        fit["verdict"] == "unsettled"
+            && fit["cause"].as_str().unwrap().contains("after about 3600"),
+        "{fit}"
+    );
 }
