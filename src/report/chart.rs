@@ -26,6 +26,8 @@ const WIDTH: f64 = 560.0;
 /// The height without the legend, and what each of its lines adds.
 const HEIGHT: f64 = 390.0;
 const LEGEND_LINE: f64 = 18.0;
+const LEFT_MARGIN: f64 = 64.0;
+const WIDER_TICKS: f64 = 24.0;
 /// Longer labels lose their middle.
 const LONGEST_LABEL: usize = 76;
 
@@ -255,6 +257,11 @@ impl Chart {
         if !self.x.is_log {
             // Linear horizontal axes count things.
             layout = layout.with_x_tick_step(((right - left) / 9.0).ceil());
+        }
+        if self.y.is_log && y.high < 100.0 * y.low {
+            // kuva makes room for its own tick labels, which are shorter than 2×10⁻³.
+            layout = layout.with_y_label_offset(-WIDER_TICKS, 0.0);
+            layout.force_margin_left = Some(LEFT_MARGIN + WIDER_TICKS);
         }
         (layout.log_x, layout.log_y) = (self.x.is_log, self.y.is_log);
         if legend.is_empty() { layout } else { layout.with_legend_entries(legend) }
