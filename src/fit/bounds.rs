@@ -5,21 +5,20 @@
 
 use indexmap::IndexMap;
 
+use super::trend::{Point, Trend};
 use super::{Fit, setting};
 use crate::model::extremes;
-use crate::stats::{Interval, PowerLaw};
+use crate::stats::Interval;
 use crate::store::CellRecord;
 use crate::theory::{Formula, variables};
 
-/// Scatter cannot be told from a law with fewer cells, nor a law from a constant over less of a range.
-pub(super) const LEAST_CELLS: usize = 3;
-pub(super) const LEAST_SPAN: f64 = 3.0;
 /// How far from 1 an exponent may lie, as lower-order terms and logarithms make it do.
 pub(super) const TOLERANCE: f64 = 0.15;
 /// A tight bound's interval must rule out these, which tell a third power from a fourth.
 const RIVALS: [f64; 2] = [3.0 / 4.0, 4.0 / 3.0];
-/// A figure shows what a formula lacks only if the constant outgrows the formula by this power of it.
-const LEAST_LACK: f64 = 0.25;
+/// The power of a figure by which the constant must outgrow a formula for that to refute it: where
+/// the exponent says nothing, and where it says loose.
+const LEAST_LACKS: [f64; 2] = [0.25, 0.5];
 
 /// What the constants say of a formula. Better ones come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,13 +83,6 @@ pub struct Bound {
     pub lacks: Option<(&'static str, f64)>,
 }
 
-/// A cell at which the formula has a value.
-struct Point<'a> {
-    formula: f64,
-    constant: Interval,
-    record: &'a CellRecord,
-}
-
 pub(super) fn judge(fits: &[Fit], formulas: &[Formula]) -> Vec<Bound> {
     let mut scopes = IndexMap::<_, Vec<_>>::new();
     for (fit, record) in fits.iter().filter_map(|fit| Some((fit, fit.record.as_ref()?))) {
@@ -138,15 +130,24 @@ impl Bound {
         let settled = cells.iter().filter(|(fit, _)| fit.has_constant());
         let points: Vec<_> = settled
             .filter_map(|&(fit, record)| {
-                let formula = formula.at(&record.theory.hardness, record.radius)?;
-                Some(Point { formula, constant: fit.analysis.constant, record })
+                let figures = variables(&record.theory.hardness, record.radius);
+                Some(Point {
+                    formula: formula.at(&figures)?,
+                    constant: fit.analysis.constant,
+                    figures,
+                    model: &record.model,
+                })
             })
             .collect();
-        let exponent = growth(&points, |own| Some(own.formula), |own| own.constant)
-            .unwrap_or(Interval::UNDEFINED);
-        let by_exponent = by_exponent(exponent);
-        let lacks =
-            (by_exponent == Tightness::Inconclusive).then(|| lacking_figure(&points)).flatten();
+        let trend = Trend::along(&points, |own| Some(own.formula));
+        let exponent = trend.as_ref().map_or(Interval::UNDEFINED, Trend::of_constant);
+        let by_exponent = trend
+            .map_or(Tightness::Inconclusive, |own| by_exponent(exponent, own.of_formula(formula)));
+        let lacks = match by_exponent {
+            Tightness::Inconclusive => lacking_figure(formula, &points, LEAST_LACKS[0]),
+            Tightness::Loose => lacking_figure(formula, &points, LEAST_LACKS[1]),
+            Tightness::Tight | Tightness::Exceeded => None,
+        };
         let (least, most) = extremes(points.iter().map(|own| &own.formula));
         Self {
             formula: formula.text.clone(),
@@ -162,8 +163,9 @@ impl Bound {
     }
 }
 
-fn by_exponent(Interval { value, low, high }: Interval) -> Tightness {
-    if low > 1.0 + TOLERANCE {
+/// `steepest` is the exponent that the formula itself may come to: 1 for a product of powers.
+fn by_exponent(Interval { value, low, high }: Interval, steepest: f64) -> Tightness {
+    if low > (1.0 + TOLERANCE) * steepest {
         Tightness::Exceeded
     } else if high < 1.0 - TOLERANCE {
         Tightness::Loose
@@ -174,33 +176,27 @@ fn by_exponent(Interval { value, low, high }: Interval) -> Tightness {
     }
 }
 
-/// A formula that leaves a figure out can stand still while the constant grows. This is the figure
-/// that most surely shows it, with its power.
-fn lacking_figure(points: &[Point]) -> Option<(&'static str, f64)> {
-    let figures = |own: &Point| variables(&own.record.theory.hardness, own.record.radius);
-    let ratio = |own: &Point| own.constant.map_rising(|constant| constant / own.formula);
-    let lack = |(at, (name, _)): (usize, (&'static str, _))| {
-        let power = growth(points, |own| figures(own)[at].1, ratio)?;
-        let least = if ["gap", "p_min"].contains(&name) { -power.high } else { power.low };
+/// A formula that leaves a figure out can stand still, or move for other reasons, while the constant
+/// grows. This is the figure that most surely shows it, with the power that is lacking.
+fn lacking_figure(
+    formula: &Formula,
+    points: &[Point],
+    least_lack: f64,
+) -> Option<(&'static str, f64)> {
+    let lack = |(at, &(name, _)): (usize, &(&'static str, _))| {
+        let harder = Point::harder(name);
+        let trend = Trend::along(points, |own| Some(libm::pow(own.figures[at].1?, harder)))?;
+        let power = trend.of_ratio();
+        let to_come = trend.of_formula(formula) - (trend.of_constant().value - power.value);
         // In widths of its interval, so that a close fit beats a steep one.
-        let certainty = (least - LEAST_LACK) / (power.high - power.low);
-        (certainty > 0.0).then_some((name, power.value, certainty))
+        let certainty = (power.low - to_come - least_lack) / (power.high - power.low);
+        (certainty > 0.0 && trend.of_constant().value > 0.0).then_some((
+            name,
+            harder * power.value,
+            certainty,
+        ))
     };
-    let all = figures(points.first()?).into_iter().enumerate().filter_map(lack);
+    let all = points.first()?.figures.iter().enumerate().filter_map(lack);
     let surest = all.reduce(|best, own| if own.2 > 1.01 * best.2 { own } else { best })?;
     Some((surest.0, surest.1))
-}
-
-/// The exponent of `y` against `x`, if `x` is positive at every point and varies enough.
-fn growth(
-    points: &[Point],
-    x: impl Fn(&Point) -> Option<f64>,
-    y: impl Fn(&Point) -> Interval,
-) -> Option<Interval> {
-    let x: Vec<_> = points.iter().map(x).collect::<Option<_>>()?;
-    let y: Vec<_> = points.iter().map(y).collect();
-    let models: Vec<_> = points.iter().map(|own| own.record.model.as_str()).collect();
-    let (least, most) = extremes(&x);
-    let is_enough = x.len() >= LEAST_CELLS && least > 0.0 && most >= LEAST_SPAN * least;
-    is_enough.then(|| PowerLaw::across(&x, &y, &models).exponent)
 }

@@ -2,8 +2,9 @@
 
 use indexmap::IndexSet;
 
-use super::bounds::{LEAST_CELLS, LEAST_SPAN, TOLERANCE};
+use super::bounds::TOLERANCE;
 use super::summary::bracket;
+use super::trend::{LEAST_CELLS, LEAST_SPAN};
 use super::{Bound, Fits, Scaling, Tightness};
 use crate::learn::Metric;
 use crate::text::{Grid, Passage, counted, fixed, significant};
@@ -43,9 +44,7 @@ pub(super) fn scalings(fits: &Fits) -> Passage {
     let mut grid = Grid::with_rows(all.len());
     let each = |cell: &dyn Fn(&Scaling) -> String| all.iter().map(cell).collect::<Vec<_>>();
     grid.add("axis", each(&|own| own.axis.clone()));
-    if all.iter().any(|own| !own.label.is_empty()) {
-        grid.add("cells with", each(&|own| own.label.clone()));
-    }
+    grid.add("cells with", each(&|own| own.shared.join(", ")));
     grid.add("metric", each(&|own| own.metric.clone()));
     grid.add("cells", each(&|own| own.points.len().to_string()));
     grid.add("exponent", each(&|own| fixed(own.law.exponent.value, 2)));
@@ -59,6 +58,10 @@ pub(super) fn scalings(fits: &Fits) -> Passage {
         each(&|own| if own.all_consistent { "yes" } else { "no" }.to_owned()),
     );
     let mut remarks = meanings(all.iter().map(|own| own.metric.as_str()));
+    let left_out = fits.fits.iter().filter(|fit| !fit.has_constant()).count();
+    remarks.extend((left_out > 0 && !all.is_empty()).then(|| {
+        format!("{} had no settled constant, and took no part.", counted(left_out, "curve"))
+    }));
     remarks.extend(all.iter().any(|own| own.lacks_sample).then(|| {
         "Each size has one random Garnet, so its luck is in the exponent; give a list of seeds, as \
          in seed=[1,2,3,4]."
@@ -133,7 +136,10 @@ impl Bound {
             _ => None,
         };
         let left_out = (self.left_out > 0).then(|| {
-            format!("{} unsettled or without its figures", counted(self.left_out, "cell"))
+            format!(
+                "{} left out, as unsettled or with no positive value of it",
+                counted(self.left_out, "cell")
+            )
         });
         let both: Vec<_> = cause.into_iter().chain(left_out).collect();
         (!both.is_empty()).then(|| both.join("; "))

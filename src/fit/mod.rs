@@ -13,6 +13,7 @@ mod scaling;
 mod stored;
 mod summary;
 mod tables;
+mod trend;
 
 use std::collections::BTreeMap;
 

@@ -55,7 +55,7 @@ pub(super) fn along_axes(fits: &[Fit]) -> (Vec<Scaling>, Vec<Scaling>) {
         for (key, value) in settings().filter(|(key, _)| *key != "iterations") {
             let (axis, position) = match (key.as_str(), value.as_f64()) {
                 ("discount", Some(discount)) => ("horizon", 1.0 / (1.0 - discount)),
-                (axis, Some(position)) if position > 0.0 => (axis, position),
+                (axis, Some(position)) => (axis, position),
                 _ => continue,
             };
             let others = settings().filter(|(other, _)| *other != key);
@@ -69,9 +69,10 @@ pub(super) fn along_axes(fits: &[Fit]) -> (Vec<Scaling>, Vec<Scaling>) {
     }
     let mut scalings = Vec::new();
     for ((axis, shared, _), cells) in lines {
-        let Some(along_axis) = Scaling::new(axis, &shared, cells.clone(), 1.0) else { continue };
-        scalings.push(along_axis);
-        if axis.starts_with("model.") {
+        let varies = cells.iter().any(|cell| cell.position != cells[0].position);
+        let positive = cells.iter().copied().filter(|cell| cell.position > 0.0);
+        scalings.extend(Scaling::new(axis, &shared, positive.collect(), 1.0));
+        if varies && axis.starts_with("model.") {
             let shared = [&shared[..], &[format!("along {axis}")]].concat();
             scalings.extend(Scaling::new(RELAXATION, &shared, by_relaxation(cells), 2.0));
         }
@@ -105,7 +106,7 @@ impl Scaling {
         let (x, y): (Vec<_>, Vec<_>) =
             cells.iter().map(|cell| (cell.position, cell.fit.analysis.constant)).unzip();
         let (least, most) = extremes(&x);
-        if most <= least_range * least {
+        if x.is_empty() || most <= least_range * least {
             return None;
         }
         let models: Vec<_> = cells.iter().map(|cell| cell.record.model.as_str()).collect();

@@ -49,8 +49,7 @@ impl Formula {
     }
 
     /// Its value, if every figure in it is known and it comes out positive.
-    pub fn at(&self, hardness: &Hardness, radius: f64) -> Option<f64> {
-        let all = variables(hardness, radius);
+    pub fn at(&self, all: &Variables) -> Option<f64> {
         let figure = |name: &String| all.iter().find(|(own, _)| own == name)?.1.map(Term::Number);
         let figures: Vec<_> =
             self.expression.var_names().iter().map(figure).collect::<Option<_>>()?;
@@ -61,24 +60,38 @@ impl Formula {
     }
 }
 
-/// Every figure that a formula may use.
-pub fn variables(hardness: &Hardness, radius: f64) -> [(&'static str, Option<f64>); 9] {
+/// Every figure that a formula may use, by name.
+pub type Variables = [(&'static str, Option<f64>); 9];
+
+pub fn variables(hardness: &Hardness, radius: f64) -> Variables {
     let named = hardness.named();
     std::array::from_fn(|at| named.get(at).copied().unwrap_or(("radius", Some(radius))))
 }
 
-/// The formula in [`Operators`]. exmex has functions of two arguments at most and does not nest them,
-/// so the comma becomes an operator that makes a list. It binds a sign tighter than a power, so a
-/// sign becomes a factor. `None` if the text uses those private operators.
+/// The formula in [`Operators`], which differ from exmex's own where those are not as on paper. Its
+/// functions neither nest nor take three arguments, so the comma becomes an operator that makes a list.
+/// It binds a sign tighter than a power, so a sign becomes a factor. `None` for what it would accept
+/// and misread: a chain of powers, or an operator with nothing before it.
 fn respelt(text: &str) -> Option<String> {
     let mut respelt = String::new();
-    for letter in text.replace("**", "^").chars() {
+    // Per open bracket, whether the factor being read has a power.
+    let mut has_power = vec![false];
+    for letter in text.replace("**", "^").replace(char::is_whitespace, " ").chars() {
         let before = respelt.trim_end().chars().next_back();
+        let lacks_operand = before.is_none_or(|own| "(;+-*/~^".contains(own));
         match letter {
             ';' | '~' | '{' | '}' => return None,
+            '+' | '*' | '/' | '^' | ',' if lacks_operand => return None,
+            '^' if std::mem::replace(has_power.last_mut()?, true) => return None,
+            '(' => has_power.push(false),
+            ')' => drop(has_power.pop()),
+            '+' | '-' | '*' | '/' | ',' if !lacks_operand => *has_power.last_mut()? = false,
+            _ => {}
+        }
+        match letter {
             ',' => respelt.push(';'),
-            '-' if before.is_none_or(|own| "(;+-*/~".contains(own)) => respelt.push_str("(0-1)~"),
-            _ => respelt.push(if letter.is_whitespace() { ' ' } else { letter }),
+            '-' if lacks_operand && before != Some('^') => respelt.push_str("(0-1)~"),
+            _ => respelt.push(letter),
         }
     }
     Some(respelt)
@@ -180,15 +193,20 @@ mod tests {
             ("-S^2 + 9 - A - 1", 1.0),
             ("H^-1 * H**(-0.5) * 8", 1.0),
             ("H / S / S * A", 3.0),
+            ("(S^2)^2 / S^(S^2) + A^2 - S^3", 2.0),
             ("H / -S * -A", 6.0),
             ("log2(H)^2 * sqrt(H) - log(exp(1))", 7.0),
         ] {
-            assert_eq!(formula(text).unwrap().at(&hardness, 0.5), Some(expected), "{text}");
+            assert_eq!(
+                formula(text).unwrap().at(&variables(&hardness, 0.5)),
+                Some(expected),
+                "{text}"
+            );
         }
-        assert_eq!(formula("S*horizon").unwrap().at(&hardness, 0.5), None);
+        assert_eq!(formula("S*horizon").unwrap().at(&variables(&hardness, 0.5)), None);
         for text in [
             "", "S A", "2H", "S*", "*S", "(S", "S)", "S,A", "(S,A)*2", "min()", "S(A)", "H²",
-            "log(S,2)", "S*h", "(S)(A)", "* S A",
+            "log(S,2)", "S*h", "(S)(A)", "* S A", "S A *", "H^2^3", "H^-(2)^3",
         ] {
             assert!(formula(text).is_err(), "{text}");
         }

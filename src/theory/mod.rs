@@ -26,7 +26,7 @@ pub use audit::{Audit, Kink};
 pub use bias::{BatchErrors, exact_bias, sample_batches};
 pub use efficiency::efficient_noise;
 pub use floor::{batch_floor, biased_limit};
-pub use formula::{Formula, variables};
+pub use formula::{Formula, Variables, variables};
 pub use hardness::Hardness;
 pub use judge::{Judge, Progress, policy_of};
 pub use noiseless::Rehearsal;

@@ -67,11 +67,26 @@ fn on_two_states_the_gain_needs_the_span_and_not_its_square() {
             && desk.read("out/report.html").contains("1. S*A*H: tight")
     );
 
-    let tried = desk.json("fit out --bounds min(H0,H),sqrt(H) --bounds H^0.1");
-    let found: Vec<_> =
-        tried.as_array().unwrap().iter().map(|row| row["verdict"].as_str().unwrap()).collect();
-    assert_eq!(found, ["tight", "exceeded", "exceeded"]);
+    for (formulas, verdict) in [
+        ("min(H0,H),H+0.1", "tight"),
+        ("sqrt(H),H^0.1,1/H", "exceeded"),
+        // These are at least H, so no data can refute them.
+        ("H+100,max(H,100),H+10", "inconclusive"),
+    ] {
+        let tried = desk.json(&format!("fit out --bounds {formulas}"));
+        assert!(tried.as_array().unwrap().iter().all(|row| row["verdict"] == verdict), "{tried}");
+    }
     assert_eq!(records(&desk.path("out/bounds.parquet")), stored);
+}
+
+#[test]
+fn a_formula_that_moves_for_another_reason_is_still_exceeded() {
+    let desk = Desk::new();
+    let set = r#"{ kind = "tv", radius = [1e-7, 1e-6, 1e-5] }"#;
+    desk.fits(&sweep(128, r#""two-state:switch=[0.2,0.1,0.03,0.01]""#, set, PLUG_IN_GAIN));
+    let tried = desk.json("fit out --bounds S*A/radius,S*A*H/radius");
+    assert_eq!([&tried[0]["verdict"], &tried[1]["verdict"]], ["loose", "exceeded"]);
+    assert_eq!(tried[1]["formula"], "S*A/radius");
 }
 
 #[test]
