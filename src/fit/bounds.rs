@@ -136,6 +136,7 @@ impl Bound {
                     constant: fit.analysis.constant,
                     figures,
                     model: &record.model,
+                    radius: record.radius,
                 })
             })
             .collect();
@@ -183,7 +184,8 @@ fn lacking_figure(
     points: &[Point],
     least_lack: f64,
 ) -> Option<(&'static str, f64)> {
-    let lack = |(at, &(name, _)): (usize, &(&'static str, _))| {
+    let lack = |points: &[Point], at: usize| {
+        let name = points[0].figures[at].0;
         let harder = Point::harder(name);
         let trend = Trend::along(points, |own| Some(libm::pow(own.figures[at].1?, harder)))?;
         let power = trend.of_ratio();
@@ -196,7 +198,20 @@ fn lacking_figure(
             certainty,
         ))
     };
-    let all = points.first()?.figures.iter().enumerate().filter_map(lack);
+    let figures = points.first()?.figures.len();
+    let slices = slices(points);
+    let all = slices.iter().flat_map(|own| (0..figures).filter_map(|at| lack(own, at)));
     let surest = all.reduce(|best, own| if own.2 > 1.01 * best.2 { own } else { best })?;
     Some((surest.0, surest.1))
+}
+
+/// All the points, then those of each radius and of each model, where less else varies.
+fn slices<'a>(points: &[Point<'a>]) -> Vec<Vec<Point<'a>>> {
+    let mut slices = IndexMap::<_, Vec<_>>::new();
+    for own in points {
+        for key in [(None, None), (Some(own.radius.to_bits()), None), (None, Some(own.model))] {
+            slices.entry(key).or_default().push(own.clone());
+        }
+    }
+    slices.into_values().collect()
 }

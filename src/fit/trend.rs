@@ -11,11 +11,13 @@ pub(super) const LEAST_SPAN: f64 = 3.0;
 const FAR: f64 = 12.0;
 
 /// A cell at which a formula has a value.
+#[derive(Clone)]
 pub(super) struct Point<'a> {
     pub formula: f64,
     pub constant: Interval,
     pub figures: Variables,
     pub model: &'a str,
+    pub radius: f64,
 }
 
 impl Point<'_> {
