@@ -39,9 +39,9 @@ fn the_hard_families_have_their_closed_forms() {
 #[test]
 fn on_a_lazy_ladder_the_policy_needs_the_span() {
     let desk = Desk::new();
-    let method = r#"{ kind = "plug-in", iterations = 262144, metrics = "policy_gap" }"#;
+    let method = r#"{ kind = "plug-in", iterations = 16777216, metrics = "policy_gap" }"#;
     let text = sweep(
-        128,
+        512,
         "'gap-ladder:states=16,stay=[0.75,0.9375,0.984375]'",
         r#"{ kind = "tv", radius = 0 }"#,
         method,
