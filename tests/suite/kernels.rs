@@ -133,8 +133,7 @@ fn divergence_kernels_are_exact_to_1e_9() {
     let sets = ["kl", "chi2"]
         .into_iter()
         .flat_map(|set| [1e-13, 1e-6, 0.05, 0.28, 0.69, 2.0, 1e9].map(|own| (set, own)));
-    let sizes = |set| if set == "kl" { [1e-170, 1.0, 1e110] } else { [1e-12, 1.0, 1e110] };
-    for ((set, radius), size) in sets.flat_map(|set| sizes(set.0).map(|size| (set, size))) {
+    for ((set, radius), size) in sets.flat_map(|set| [1e-170, 1.0, 1e110].map(|size| (set, size))) {
         let ball = ball_of(&json!({ "set": set, "radius": radius }), 2);
         let nature = Adversary::new(&*ball, &[0.0, 1.0]);
         let sigma = |share: f64| match share {

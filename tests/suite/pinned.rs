@@ -52,14 +52,14 @@ fn each_kernel_gives_its_pinned_rows() {
         ("linear minibatch", DENSE, "'contamination'", MINIBATCH, "f532a6356092"),
         ("dense minibatch", DENSE, "'tv'", MINIBATCH, "3414b19a9364"),
         ("sparse minibatch", SPARSE, "'wasserstein'", MINIBATCH, "41854eb0a858"),
-        ("kl", DENSE, "'kl'", MLMC, "3090ab5f9750"),
-        ("chi2", DENSE, "'chi2'", MLMC, "f1f952880f51"),
-        ("tv on the support", NARROW, "'tv', support = 'nominal'", MLMC, "9d3477fe73c4"),
+        ("kl", DENSE, "'kl'", MLMC, "a39012957bc0"),
+        ("chi2", DENSE, "'chi2'", MLMC, "95577326e7c1"),
+        ("tv on the support", NARROW, "'tv', support = 'nominal'", MLMC, "10496455b1ad"),
         ("literal minibatch", NARROW, "'kl'", MINIBATCH, "b161f0a511b2"),
-        ("paid, one sample", PAID, "'contamination'", MLMC, "bdda8de938df"),
-        ("paid, narrow", PAID, "'tv'", MLMC, "59d4657741bc"),
-        ("paid, chi2", PAID, "'chi2'", MLMC, "4da8c16be219"),
-        ("paid, literal", PAID, "'wasserstein'", MLMC, "1e950c506854"),
+        ("paid, one sample", PAID, "'contamination'", MLMC, "f1666c3771d5"),
+        ("paid, narrow", PAID, "'tv'", MLMC, "7e50ee21987c"),
+        ("paid, chi2", PAID, "'chi2'", MLMC, "85728d037d1d"),
+        ("paid, literal", PAID, "'wasserstein'", MLMC, "0b2e4ac2cc65"),
     ]);
 }
 

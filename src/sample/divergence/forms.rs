@@ -15,7 +15,7 @@ const LEAST_KL_RADIUS: f64 = 1e-10;
 /// One outcome in each of eight rows.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Point {
-    /// Its value above the row's lowest.
+    /// Its value, from 0 for the row's lowest to 1 for its highest, so that no power overflows or vanishes.
     pub z: Lanes,
     pub p: Lanes,
 }
@@ -43,7 +43,7 @@ impl Form {
     }
 
     #[inline(always)]
-    pub fn support<S: Simd>(self, simd: S, points: &mut [Point]) -> Floats<S> {
+    pub fn support<S: Simd>(self, simd: S, points: &[Point]) -> Floats<S> {
         match self {
             Self::KullbackLeibler { radius, enough_mass } => {
                 kullback_leibler(simd, points, radius, enough_mass)
@@ -92,19 +92,14 @@ impl<S: Simd> Sums<S> {
 #[inline(always)]
 fn kullback_leibler<S: Simd>(
     simd: S,
-    points: &mut [Point],
+    points: &[Point],
     radius: f64,
     enough_mass: f64,
 ) -> Floats<S> {
     let zero = Floats::splat(simd, 0.0);
-    // In units of the highest outcome, no power of z overflows or vanishes.
-    let unit =
-        points.iter().fold(Lanes::splat(f64::MIN_POSITIVE), |top, own| top.max(own.z)).load(simd);
-    let scale = (zero + 1.0) / unit;
     let mut nominal = Sums::new(simd);
     let mut lowest_mass = zero;
-    for Point { z, p } in &mut *points {
-        z.store(z.load(simd) * scale);
+    for Point { z, p } in points {
         nominal.add(z.load(simd), p.load(simd));
         lowest_mass += z.load(simd).simd_eq(0.0).select(p.load(simd), zero);
     }
@@ -122,7 +117,7 @@ fn kullback_leibler<S: Simd>(
             break;
         }
         let mut tilted = Sums::new(simd);
-        for Point { z, p } in &*points {
+        for Point { z, p } in points {
             tilted.add(z.load(simd), p.load(simd) * exp(-beta * z.load(simd)));
         }
         let [mean, variance, third] = tilted.cumulants();
@@ -142,7 +137,7 @@ fn kullback_leibler<S: Simd>(
         let next = (low.simd_lt(halley) & halley.simd_lt(high)).select(halley, (low + high) * 0.5);
         beta = is_open.select(next, beta);
     }
-    support * unit
+    support
 }
 
 /// Solves as if all outcomes below η were kept, which lowers η, until it drops no more.

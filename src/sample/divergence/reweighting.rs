@@ -48,15 +48,20 @@ impl Reweighting {
     ) -> Floats<S> {
         let points = &mut points[..outcomes.len()];
         let mut low = Floats::splat(simd, f64::INFINITY);
+        let mut high = -low;
         for (Outcome { value, counts }, point) in outcomes.iter().zip(&mut *points) {
             let p = counts[0].load(simd) * share[0] + counts[1].load(simd) * share[1];
             low = p.simd_gt(0.0).select(low.min(value.load(simd)), low);
+            high = p.simd_gt(0.0).select(high.max(value.load(simd)), high);
             point.p.store(p);
         }
+        let zero = Floats::splat(simd, 0.0);
+        let span = (high - low).max(f64::MIN_POSITIVE);
+        let scale = (zero + 1.0) / span;
         for (outcome, point) in outcomes.iter().zip(&mut *points) {
             let is_seen = point.p.load(simd).simd_gt(0.0);
-            point.z.store(is_seen.select(outcome.value.load(simd) - low, Floats::splat(simd, 0.0)));
+            point.z.store(is_seen.select((outcome.value.load(simd) - low) * scale, zero));
         }
-        low * self.kept + self.form.support(simd, points)
+        low * self.kept + self.form.support(simd, points) * span
     }
 }
