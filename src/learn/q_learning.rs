@@ -75,9 +75,11 @@ impl Table {
     #[inline(always)]
     pub fn update(&mut self, task: &Task, step: f64, sigma: &[Lanes]) {
         let updated = |q: Lanes, reward: f64, sigma: Lanes| q + step * (reward + sigma - q);
-        let anchor = self
-            .anchor
-            .map_or(Lanes::ZERO, |row| updated(self.q[row], task.rewards[row], sigma[row]));
+        // `map_or` would not be inlined, and so would miss the vector instructions.
+        let anchor = match self.anchor {
+            Some(row) => updated(self.q[row], task.rewards[row], sigma[row]),
+            None => Lanes::ZERO,
+        };
         self.gain = (1.0 - step) * self.gain + anchor;
         for (value, rows) in self.v.iter_mut().zip(task.layout.by_state()) {
             let mut best = Lanes::splat(f64::NEG_INFINITY);
