@@ -199,7 +199,12 @@ fn caveats(fits: &Fits) -> Vec<String> {
             counted(unsolved, "empirical model")
         )
     });
-    [tuned, level, unsolved, outside].into_iter().flatten().collect()
+    let best = fits.fits.iter().any(|fit| fit.best_constant().is_some()).then(|| {
+        "`best` is the least constant that any learner could have. It is blank for a policy, on a \
+         tie or a kink, and where it would take long."
+            .to_owned()
+    });
+    [best, tuned, level, unsolved, outside].into_iter().flatten().collect()
 }
 
 fn comparisons(fits: &Fits) -> Grid {
