@@ -69,7 +69,7 @@ impl<'a> Adversary<'a> {
     }
 
     /// The support function of one of `model`'s rows.
-    #[inline]
+    #[inline(always)]
     pub fn of<'b>(&'b self, model: &'b Model, row: usize) -> Support<'b> {
         self.paying(model.outcomes().row(row), model.rewards_of(row))
     }

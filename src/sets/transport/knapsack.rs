@@ -114,37 +114,50 @@ impl Knapsack {
 
     /// The moves that lose any value, each with its successor's probability. `from` is that
     /// successor's slot in the row.
-    #[inline]
-    pub(super) fn steepest_first(&self, row: Row) -> impl Iterator<Item = (Move, f64)> {
-        // Each successor's next move: its rate's bits, which order as the rate does, the
-        // successor's slot, and the move's rank among that successor's.
+    #[inline(always)]
+    pub(super) fn steepest_first<'a>(&'a self, row: Row<'a>) -> SteepestFirst<'a> {
         let first = |((head, _), slot): ((&Head, f64), u32)| (head.rate.to_bits(), slot, 0);
-        let mut open: SmallVec<[(u64, u32, u32); NARROW]> =
-            self.successors(row).zip(0..).map(first).collect();
-        let is_sorted = open.len() > NARROW;
+        let is_sorted = row.next.len() > NARROW;
+        let mut moves = SteepestFirst { knapsack: self, row, open: SmallVec::new(), is_sorted };
+        moves.open.extend(self.successors(row).zip(0..).map(first));
         if is_sorted {
-            open.sort_unstable();
+            moves.open.sort_unstable();
         }
-        std::iter::from_fn(move || {
-            let steepest = match is_sorted {
-                true => open.len().checked_sub(1)?,
-                false => (0..open.len()).max_by_key(|&at| open[at].0)?,
-            };
-            let (1.., from, rank) = open.swap_remove(steepest) else { return None };
-            let place = self.place(row, from as usize);
-            let own = if self.has_later_moves { self.moves.of(place) } else { &[] };
-            if let Some(later) = own.get(rank as usize + 1) {
-                let later = (later.rate.to_bits(), from, rank + 1);
-                let at = if is_sorted {
-                    open.partition_point(|&other| other < later)
-                } else {
-                    open.len()
-                };
-                open.insert(at, later);
-            }
-            let Head { rate, cost, to, .. } = self.heads[place];
-            let step = own.get(rank as usize).copied().unwrap_or(Move { rate, cost, from, to });
-            Some((Move { from, ..step }, row.probability[from as usize]))
-        })
+        moves
+    }
+}
+
+/// See [`Knapsack::steepest_first`].
+pub(super) struct SteepestFirst<'a> {
+    knapsack: &'a Knapsack,
+    row: Row<'a>,
+    /// Each successor's next move: its rate's bits, which order as the rate does, the successor's
+    /// slot, and the move's rank among that successor's.
+    open: SmallVec<[(u64, u32, u32); NARROW]>,
+    is_sorted: bool,
+}
+
+impl Iterator for SteepestFirst<'_> {
+    type Item = (Move, f64);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let Self { knapsack, row, ref mut open, is_sorted } = *self;
+        let steepest = match is_sorted {
+            true => open.len().checked_sub(1)?,
+            false => (0..open.len()).max_by_key(|&at| open[at].0)?,
+        };
+        let (1.., from, rank) = open.swap_remove(steepest) else { return None };
+        let place = knapsack.place(row, from as usize);
+        let own = if knapsack.has_later_moves { knapsack.moves.of(place) } else { &[] };
+        if let Some(later) = own.get(rank as usize + 1) {
+            let later = (later.rate.to_bits(), from, rank + 1);
+            let at =
+                if is_sorted { open.partition_point(|&other| other < later) } else { open.len() };
+            open.insert(at, later);
+        }
+        let Head { rate, cost, to, .. } = knapsack.heads[place];
+        let step = own.get(rank as usize).copied().unwrap_or(Move { rate, cost, from, to });
+        Some((Move { from, ..step }, row.probability[from as usize]))
     }
 }

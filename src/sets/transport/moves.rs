@@ -119,7 +119,7 @@ impl Moves {
 
 /// Spends `budget` on `offers` in turn, each a move with the probability open to it. Tells `made`
 /// of each move and the probability moved, and returns the value lost.
-#[inline]
+#[inline(always)]
 pub(super) fn fill(
     budget: f64,
     offers: impl Iterator<Item = (Move, f64)>,
