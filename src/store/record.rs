@@ -44,8 +44,11 @@ macro_rules! storable {
         }
     )+};
 }
-storable!(Text from &str, &String, String: |text| Some(String::from(text)));
-storable!(Integer from u32, u64, usize, i64: |count| i64::try_from(count).ok());
+storable!(Text from &str, &String: |text| Some(String::from(text)));
+storable!(Text from String: Some);
+storable!(Integer from u64, usize: |count| i64::try_from(count).ok());
+storable!(Integer from u32: |count| Some(i64::from(count)));
+storable!(Integer from i64: Some);
 storable!(Number from f64: |number: f64| number.is_finite().then_some(number));
 storable!(Flag from bool: Some);
 
