@@ -81,9 +81,14 @@ fn a_later_format_is_refused_and_left_alone() {
 
 #[test]
 fn an_earlier_format_gets_the_hardness_and_best_constants_of_todays() {
-    let [first, second, today] = [1, 2, 3].map(|format| fixture(format).json("fit sweep"));
-    for earlier in [first, second] {
-        for (then, now) in earlier.as_array().unwrap().iter().zip(today.as_array().unwrap()) {
+    let desk = fixture(2);
+    desk.run("run sweep/record/sweep.toml --out again");
+    let today = desk.json("fit again");
+    for earlier in [1, 2].map(|format| fixture(format).json("fit sweep")) {
+        // The first model's rewards depend on the next state, and those formats took their mean.
+        assert!(number(&earlier[0]["H"]) != number(&today[0]["H"]));
+        for (then, now) in earlier.as_array().unwrap().iter().zip(today.as_array().unwrap()).skip(4)
+        {
             for figure in ["S", "A", "H", "H0", "t_mix", "gap", "p_min", "best_constant"] {
                 assert_eq!(then[figure], now[figure], "{figure}");
             }

@@ -60,8 +60,12 @@ const KINK: &str = "kind = 'tv', radius = 0.1";
 fn a_transient() {
     let method = "kind = 'q-learning', iterations = 1024, step = { scale = 2, offset = 200 }";
     is_cured(LOOP, LIGHT, method, ("unsettled", "a transient"), "consistent");
+}
+
+#[test]
+fn slow_averaging() {
     let method = "kind = 'averaged-q-learning', iterations = 16";
-    is_cured(LOOP, LIGHT, method, ("unsettled", "a transient"), "consistent");
+    is_cured(LOOP, LIGHT, method, ("unsettled", "slow averaging"), "consistent");
 }
 
 #[test]
