@@ -40,6 +40,17 @@ def ordered(rows):
     return rows.sort_values(KEYS).reset_index(drop=True)
 
 
+def test_rows_with_no_discount_are_fitted_apart_from_those_with_one():
+    curves = [
+        (discount, seed, 4**k) for discount in (None, 0.9) for seed in range(8) for k in range(8)
+    ]
+    rows = pd.DataFrame(curves, columns=["discount", "replica", "samples"])
+    rows = rows.assign(model="m", support=None, error=(1 + rows.replica) / rows.samples**0.5)
+    rows.to_csv("rows.csv", index=False)
+    for source in (rows, "rows.csv"):
+        assert slopewise.fit(source).fits["cell"].to_pylist() == ["m", "m, 0.9"]
+
+
 def test_a_sweep_gives_the_command_lines_rows_bit_for_bit(binary):
     Path("s.toml").write_text(SWEEP_FILE)
     printed = binary("run s.toml --out cli").stdout

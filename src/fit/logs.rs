@@ -114,7 +114,8 @@ impl Logs {
         let group = |record: usize| {
             let codes = labels.iter().chain(&metrics).map(|column| column.codes[record]);
             *known.entry(codes.collect()).or_insert_with(|| {
-                let own: Vec<_> = labels.iter().map(|column| column.of(record)).collect();
+                let own = labels.iter().map(|column| column.of(record));
+                let own: Vec<_> = own.filter(|label| !label.is_empty()).collect();
                 let cell = if own.is_empty() { unnamed.to_owned() } else { own.join(", ") };
                 let metric = metrics.map_or("error", |column| column.of(record)).to_owned();
                 let group = self.groups.entry((cell, metric));
@@ -174,7 +175,11 @@ fn read_table(source: TableSource, used: &Headings) -> Result<InputTable> {
     let mut wanted = vec![Wanted::numbers(&used.samples)];
     wanted.extend(replica.map(Wanted::labels));
     wanted.extend(errors.iter().map(|heading| Wanted::numbers(heading).or_empty()));
-    let extras = GROUPS.iter().chain(&["metric"]).map(|name| Wanted::labels(name));
+    let extras = GROUPS.iter().chain(&["metric"]).map(|&name| match name {
+        // Most cells have neither.
+        "support" | "discount" => Wanted::labels(name).or_empty(),
+        _ => Wanted::labels(name),
+    });
     for extra in extras.chain([Wanted::numbers("iterations")]) {
         if !wanted.iter().any(|own| extra.is(own.name)) {
             wanted.push(extra.optional());

@@ -114,7 +114,9 @@ fn collect(path: &Path, batches: impl RecordBatchReader, wanted: &[Wanted]) -> R
             let is_numeric = matches!(column, Column::Numbers(_));
             let target = if is_numeric { DataType::Float64 } else { DataType::Utf8 };
             let values = cast(batch.column(at), &target).reading(path)?;
-            let is_excused = |row| wanted.may_be_empty && batch.column(at).is_null(row);
+            // A column with no value at all has only logical nulls.
+            let empty = batch.column(at).logical_nulls().filter(|_| wanted.may_be_empty);
+            let is_excused = |row| empty.as_ref().is_some_and(|empty| empty.is_null(row));
             let mut gaps = (0..values.len()).filter(|&row| values.is_null(row) && !is_excused(row));
             if let Some(gap) = values.nulls().and_then(|_| gaps.next()) {
                 let problem = format!("`{name}` is empty or not a number; fill it in");
@@ -126,7 +128,7 @@ fn collect(path: &Path, batches: impl RecordBatchReader, wanted: &[Wanted]) -> R
                     gappy => all.extend(gappy.iter().map(|x| x.unwrap_or(f64::NAN))),
                 },
                 Column::Labels(all) => {
-                    values.as_string::<i32>().iter().flatten().for_each(|text| all.push(text));
+                    values.as_string::<i32>().iter().for_each(|text| all.push(text.unwrap_or("")));
                 }
             }
         }

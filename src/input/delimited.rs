@@ -184,7 +184,8 @@ pub(super) fn read_columns(path: &Path, wanted: &[Wanted]) -> Result<InputTable>
         }
         for ((name, column), &(wanted, at)) in columns.iter_mut().zip(&found) {
             let field = match records.record.get(at).map(str::trim) {
-                Some("" | "NA") if wanted.may_be_empty => "NaN",
+                Some("" | "NA") if wanted.may_be_empty && wanted.numeric => "NaN",
+                Some("" | "NA") if wanted.may_be_empty => "",
                 Some("") | None => {
                     let problem =
                         format!("`{name}` is empty; fill it in, or is the file cut short?");

@@ -12,7 +12,7 @@ pub struct Wanted<'a> {
     /// Its heading.
     pub name: &'a str,
     pub(super) required: bool,
-    numeric: bool,
+    pub(super) numeric: bool,
     pub(super) may_be_empty: bool,
 }
 
@@ -33,7 +33,7 @@ impl<'a> Wanted<'a> {
         Self { required: false, ..self }
     }
 
-    /// The same column of numbers, with an empty field read as NaN, which is how pandas writes it.
+    /// The same column, with an empty field read as an empty label, or as NaN, which pandas writes so.
     #[must_use]
     pub const fn or_empty(self) -> Self {
         Self { may_be_empty: true, ..self }
